@@ -1,0 +1,62 @@
+"""Text as categories."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ogive.tables.names import tidy
+from ogive.tables.text import Distinct, matches
+
+
+def to_categorical(text: Distinct, missing: np.ndarray, keep_order: bool) -> pd.Categorical:
+    """One level for each value in use: sorted, by size if all are numbers, unless the order is kept."""
+    used = ~missing & (text.counts > 0)
+    coded = text.values.filter(used).dictionary_encode()
+    levels = coded.dictionary
+    order = np.arange(len(levels)) if keep_order else _sorting_order(levels)
+    rank = np.empty(len(levels), dtype=np.min_scalar_type(-len(levels) - 2))
+    rank[order] = np.arange(len(levels))
+    codes = np.full(len(text.values), -1, dtype=rank.dtype)
+    codes[used] = rank[coded.indices.to_numpy()]
+    categories = pd.Index(levels.take(order).to_pandas())
+    return pd.Categorical.from_codes(codes.take(text.codes), categories, validate=False)
+
+
+def _sorting_order(levels: pa.Array) -> np.ndarray:
+    if all(matches(part, r"-?\d+(?:\.\d+)?").all() for part in (levels[:10], levels)):
+        levels = levels.cast(pa.float64())
+    return pc.sort_indices(levels).to_numpy()
+
+
+def case_variants(text: Distinct, missing: np.ndarray) -> list[list[str]]:
+    """The groups of levels that differ only in case, each with its commonest spelling first."""
+    used = ~missing & (text.counts > 0)
+    values = text.values.filter(used)
+    if len(pc.utf8_lower(values).unique()) == len(values):
+        return []
+    groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    for value, count in zip(values.to_pylist(), text.counts[used].tolist(), strict=True):
+        groups[value.lower()][value] += count
+    return [
+        sorted(counts, key=lambda value: (-counts[value], value))
+        for counts in groups.values()
+        if len(counts) > 1
+    ]
+
+
+def respell(text: Distinct, levels: Sequence[str], ignore_case: bool) -> Distinct:
+    """Spell each value as the one level that it differs from only in spacing, or also in case."""
+
+    def key(value: str) -> str:
+        return tidy(value).lower() if ignore_case else tidy(value)
+
+    spellings = defaultdict(list)
+    for level in levels:
+        spellings[key(level)].append(level)
+    only = {folded: alike[0] for folded, alike in spellings.items() if len(alike) == 1}
+    values = [only.get(key(value), value) for value in text.values.to_pylist()]
+    return Distinct(pa.array(values, text.values.type), text.codes)

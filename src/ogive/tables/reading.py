@@ -1,0 +1,225 @@
+"""A file as a typed frame, for fitting or for scoring."""
+
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ogive.tables.cells import Cells, Grid
+from ogive.tables.columns import Column, ColumnReader, Doubt, Kind
+from ogive.tables.delimited import DelimitedGrid
+from ogive.tables.errors import TableError, option, quoted
+from ogive.tables.names import ColumnFinder
+from ogive.tables.options import ReadOptions
+from ogive.tables.records import no_rows
+from ogive.tables.source import PathLike, describe, is_workbook, load
+from ogive.tables.text import is_text
+
+_FEWEST_ROWS_FOR_THREADS = 50_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's rows in order. All members count rows from 0, as `frame.index` does.
+
+    Attributes:
+        frame: Numbers as float64 or integers, booleans, text as categories, dates as datetime64.
+        lines: Each row's line in a text file, or its row in a sheet or Parquet file, from 1.
+        notes: What the user should know about the reading.
+        problems: By row, why it could not be read, for those rows only. Empty after `read_table`.
+        kept: The `keep` columns as the file has them. It has no columns after `read_table`.
+        source: The file, as messages name it.
+        unit: What `lines` counts: "line" or "row".
+    """
+
+    frame: pd.DataFrame
+    lines: np.ndarray
+    notes: list[str]
+    problems: dict[int, str]
+    kept: pd.DataFrame
+    source: str
+    unit: str
+
+    def place(self, row: int) -> str:
+        """Where a row is, for a message: "line 7 of data.csv"."""
+        return f"{self.unit} {self.lines[row]} of {self.source}"
+
+
+def read_table(
+    path: PathLike,
+    columns: Sequence[str] | None = None,
+    options: ReadOptions | None = None,
+    *,
+    others: bool = False,
+) -> Table:
+    """Read a file for fitting. Its cells decide each column's kind, and a doubtful cell is an error.
+
+    Only `columns` are read, or all if that is None or `others` is true. They are found regardless of case
+    and stray spaces, and the frame has them in the file's order under the caller's spelling.
+    """
+    file = _File(path, options or ReadOptions())
+    names = file.choose(columns or (), others or columns is None)
+    categorical = {file.finder.one(name) for name in file.options.categorical}
+    cells = file.cells(names.values(), verbatim=categorical, keep_empty_rows=False)
+    for line, fault in sorted(cells.faults.items())[:1]:
+        raise TableError(
+            f"{file.grid.unit.capitalize()} {line} of {file.where} {fault}. "
+            f"Correct it, or leave it out with {option('skip_lines', [line])}."
+        )
+    readers = {}
+    for name, position in names.items():
+        if file.grid.names[position] or name in (columns or ()) or _has_values(cells.columns[position]):
+            declared = position in cells.categories
+            kind: Kind | None = "category" if declared or position in categorical else None
+            readers[name] = ColumnReader(name, file.options, file.grid.decimal, kind, keep_order=declared)
+    read = _read_columns(readers, names, cells)
+    table = file.table(cells, read, problems={}, kept={})
+    for name, column in read.items():
+        if column.doubts:
+            raise TableError(_explain(table, name, column.doubts[0]))
+    return table
+
+
+def read_with_schema(
+    path: PathLike,
+    schema: Mapping[str, Kind],
+    options: ReadOptions | None = None,
+    *,
+    keep: Sequence[str] = (),
+    levels: Mapping[str, Sequence[str]] | None = None,
+) -> Table:
+    """Read a file for scoring: `schema` gives the columns and their kinds, and every row is kept.
+
+    An unreadable cell is missing in the frame, and its row has an entry in `problems`. The levels of a
+    category are text. Given the `levels` that a model knows, a cell that is one of them is never missing, and
+    under `level_case="merge"` a cell in another case takes the known spelling.
+    """
+    if unknown := set(schema.values()) - set(get_args(Kind)):
+        raise ValueError(f"A schema's kinds are {get_args(Kind)}, not {sorted(unknown)}.")
+    file = _File(path, options or ReadOptions())
+    names = {name: file.finder.one(name) for name in schema}
+    kept = {name: file.finder.one(name) for name in keep}
+    verbatim = {*kept.values(), *(names[name] for name, kind in schema.items() if kind != "number")}
+    cells = file.cells([*names.values(), *kept.values()], verbatim, keep_empty_rows=True)
+    readers = {
+        name: ColumnReader(name, file.options, file.grid.decimal, kind, (levels or {}).get(name, ()))
+        for name, kind in schema.items()
+    }
+    read = _read_columns(readers, names, cells)
+    as_written = {name: _as_written(cells.columns[position]) for name, position in kept.items()}
+    return file.table(cells, read, _problems(cells, read), as_written)
+
+
+class _File:
+    """An open file and its header."""
+
+    def __init__(self, path: PathLike, options: ReadOptions) -> None:
+        self.options = options
+        self.where = describe(path)
+        self.grid = _open_grid(path, options)
+        self.names = [name or f"column {number}" for number, name in enumerate(self.grid.names, start=1)]
+        self.finder = ColumnFinder(self.names, self.where, self.grid.advice)
+
+    def choose(self, named: Sequence[str], others: bool) -> dict[str, int]:
+        """The position of each column to read, by its name in the frame and in the file's order."""
+        dropped = {position for name in self.options.drop for position in self.finder.every(name)}
+        chosen = {name: self.finder.one(name) for name in named}
+        for name, position in chosen.items():
+            if position in dropped:
+                raise TableError(f"Column {quoted(name)} is needed, so remove {option('drop', [name])}.")
+        if others:
+            taken = dropped | set(chosen.values())
+            chosen |= {name: self.finder.one(name) for at, name in enumerate(self.names) if at not in taken}
+        return dict(sorted(chosen.items(), key=lambda item: item[1]))
+
+    def cells(self, positions: Collection[int], verbatim: Collection[int], keep_empty_rows: bool) -> Cells:
+        # A model without predictors still needs the rows counted.
+        cells = self.grid.cells(sorted(set(positions)) or [0], verbatim, keep_empty_rows)
+        cells.leave_out(self.options.skip_lines)
+        if not len(cells.lines):
+            raise no_rows(self.where)
+        return cells
+
+    def table(
+        self, cells: Cells, read: dict[str, Column], problems: dict[int, str], kept: dict[str, pd.Series]
+    ) -> Table:
+        index = pd.RangeIndex(len(cells.lines))
+        # Arrow lends its memory read-only, and the caller may want to edit the frame.
+        values = {name: _writable(column.values) for name, column in read.items()}
+        return Table(
+            frame=pd.DataFrame(values, index=index, copy=False),
+            lines=cells.lines,
+            notes=self.grid.notes + [note for column in read.values() for note in column.notes],
+            problems=problems,
+            kept=pd.DataFrame(kept, index=index, copy=False),
+            source=self.where,
+            unit=self.grid.unit,
+        )
+
+
+def _open_grid(path: PathLike, options: ReadOptions) -> Grid:
+    # The readers for Parquet and workbooks are imported on demand to keep a small CSV quick.
+    data = load(path)
+    if data[:5] == b"PAR1\x15" or data[:4] == data[-4:] == b"PAR1":
+        from ogive.tables.parquet import ParquetGrid
+
+        return ParquetGrid(data, options, describe(path))
+    if is_workbook(data):
+        from ogive.tables.workbook import WorkbookGrid
+
+        return WorkbookGrid(data, options, describe(path))
+    return DelimitedGrid(data, options, describe(path))
+
+
+def _read_columns(readers: dict[str, ColumnReader], names: dict[str, int], cells: Cells) -> dict[str, Column]:
+    def read(name: str) -> Column:
+        return readers[name].read(cells.columns[names[name]])
+
+    if len(cells.lines) < _FEWEST_ROWS_FOR_THREADS:
+        return {name: read(name) for name in readers}
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return dict(zip(readers, pool.map(read, readers), strict=True))
+
+
+def _writable(values: object) -> object:
+    return values.copy() if isinstance(values, np.ndarray) and not values.flags.writeable else values
+
+
+def _has_values(column: pa.ChunkedArray) -> bool:
+    if column.type == pa.float64():
+        return column.null_count < len(column)
+    return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(column.cast(pa.string())), "")).as_py())
+
+
+def _as_written(column: pa.ChunkedArray) -> pd.Series:
+    if pa.types.is_dictionary(column.type) and is_text(column.type.value_type):
+        column = column.cast(pa.string())
+    return column.to_pandas(types_mapper=pd.ArrowDtype)
+
+
+def _explain(table: Table, name: str, doubt: Doubt) -> str:
+    row, cell = doubt.rows[0], doubt.cells[0].as_py()
+    more = f" ({len(doubt.rows):,} such cells in all)" if len(doubt.rows) > 1 else ""
+    remedy = doubt.remedy or (
+        f"Correct it, count it as missing with {option('missing', [cell[:100]])}, or leave its row out with "
+        f"{option('skip_lines', [int(table.lines[row])])}. To read the column as levels use "
+        f"{option('categorical', [name])}; to ignore it, {option('drop', [name])}."
+    )
+    return f"Column {quoted(name)}, {table.place(row)}: {quoted(cell)} {doubt.problem}{more}. {remedy}"
+
+
+def _problems(cells: Cells, read: dict[str, Column]) -> dict[int, str]:
+    reasons: dict[int, list[str]] = {}
+    for line, fault in cells.faults.items():
+        reasons[int(np.searchsorted(cells.lines, line))] = [f"the line {fault}"]
+    for name, column in read.items():
+        for doubt in column.doubts:
+            problem = f"{doubt.problem}. {doubt.remedy}".removesuffix(".") if doubt.remedy else doubt.problem
+            for row, cell in zip(doubt.rows.tolist(), doubt.cells.to_pylist(), strict=True):
+                reasons.setdefault(row, []).append(f"column {quoted(name)}: {quoted(cell)} {problem}")
+    return {row: "; ".join(reasons[row]) for row in sorted(reasons)}

@@ -1,0 +1,82 @@
+"""Excel and OpenDocument workbooks, whose cells become text so that they mean what they would in a CSV."""
+
+import io
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from ogive.tables.cells import Cells
+from ogive.tables.errors import TableError, listed, option, quoted
+from ogive.tables.names import tidy
+from ogive.tables.numbers import LARGEST_EXACT, DecimalClues
+from ogive.tables.options import ReadOptions
+from ogive.tables.records import HEAD_ROWS, Record, flag_totals, gather, header_advice, no_rows, split_head
+from ogive.tables.source import Bytes
+
+
+class WorkbookGrid:
+    unit = "row"
+
+    def __init__(self, data: Bytes, options: ReadOptions, where: str) -> None:
+        try:
+            book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+            sheet = _choose_sheet(book, options.sheet, where)
+            self._rows = sheet.to_python(skip_empty_area=False)
+        except CalamineError as error:
+            raise TableError(f"Cannot open the workbook {where} ({error}). Save it again.") from error
+        # Only numbers that were typed as text can tell the author's decimal mark.
+        typed = [cell for row in self._rows[:HEAD_ROWS] for cell in row if isinstance(cell, str)]
+        self.decimal = DecimalClues.gather(pa.array(typed, pa.string()), options.decimal, True)
+        self.notes: list[str] = []
+        head = list(islice(self._records(0), HEAD_ROWS + (options.header_line or 0)))
+        self._header, self._head = split_head(head, options, where, self.notes)
+        self.names = [tidy(cell) for cell in self._header.cells]
+        self.advice = header_advice(self._header)
+        if options.sheet is None and (others := [name for name in book.sheet_names if name != sheet.name]):
+            self.advice = (
+                f"The sheet {quoted(sheet.name)} was read. The workbook also has {listed(others)}; "
+                f"choose with {option('sheet', others[0])}."
+            )
+            self.notes.append(self.advice)
+
+    def cells(self, positions: Sequence[int], verbatim: Collection[int], keep_empty_rows: bool) -> Cells:
+        records = self._records(self._header.line)
+        cells, tail = gather(records, len(self.names), positions, keep_empty_rows, self.notes)
+        flag_totals(cells, self._head, tail)
+        return cells
+
+    def _records(self, start: int) -> Iterator[Record]:
+        mark = self.decimal.likely or "."
+        for line, row in enumerate(self._rows[start:], start=start + 1):
+            yield Record(line, [_as_text(cell, mark) for cell in row])
+
+
+def _as_text(cell: object, decimal_mark: str) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    if cell.is_integer() and abs(cell) < LARGEST_EXACT:
+        return str(int(cell))
+    return repr(cell).replace(".", decimal_mark)
+
+
+def _choose_sheet(book: CalamineWorkbook, choice: str | int | None, where: str) -> Any:
+    if choice is None:
+        shown = (about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible)
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height > 1]
+        if not sheets:
+            raise no_rows(where)
+        # A sheet of one column is more likely a cover page than the table.
+        return next((sheet for sheet in sheets if sheet.width > 1), sheets[0])
+    known = {str(number): name for number, name in enumerate(book.sheet_names, start=1)}
+    if isinstance(choice, str):
+        known |= {tidy(name).casefold(): name for name in book.sheet_names}
+    name = known.get(tidy(str(choice)).casefold())
+    if name is None:
+        raise TableError(
+            f"There is no sheet {choice!r} in {where}. Its sheets are {listed(book.sheet_names)}; "
+            f"choose with {option('sheet', book.sheet_names[0])}."
+        )
+    return book.get_sheet_by_name(name)
