@@ -33,8 +33,8 @@ _MOST_LEVELS_WITH_UNITS = 12
 _EXPECTED = {"number": "a number", "boolean": "true or false", "date": "a date"}
 _AMBIGUITY = {
     "number": (
-        "may have a decimal mark or a thousands mark",
-        f"Name the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}.",
+        "leaves the decimal mark in doubt",
+        f"Correct it, or name the mark with {option('decimal', '.')} or {option('decimal', ',')}.",
     ),
     "date": (
         "may have the day or the month first",
@@ -81,9 +81,9 @@ class ColumnReader:
         if stored == "number" and self.kind in (None, stored):
             return self._stored_numbers(cells)
         if stored == "date" and self.kind in (None, stored):
-            return Column(pc.cast(cells, INSTANT, safe=False).to_numpy())
+            return Column(_to_numpy(pc.cast(cells, INSTANT, safe=False)))
         if stored == "boolean" and self.kind != "category" and self.kind != "date":
-            truths = cells.cast(pa.float64()).to_numpy()
+            truths = _to_numpy(cells.cast(pa.float64()))
             return Column(truths if self.kind == "number" else _booleans(truths))
         try:
             text = Distinct.of(cells)
@@ -98,7 +98,7 @@ class ColumnReader:
         if pa.types.is_decimal(cells.type):
             # By way of text, which gives the nearest float; a direct cast can be off in the last place.
             cells = cells.cast(pa.string()).cast(pa.float64())
-        numbers = self._without_missing_codes(cells.to_numpy())
+        numbers = self._without_missing_codes(_to_numpy(cells))
         if numbers.dtype.kind != "f":
             return Column(numbers.astype(np.int64, copy=False) if numbers.dtype != np.uint64 else numbers)
         numbers = numbers.astype(np.float64, copy=False)
@@ -175,8 +175,9 @@ class ColumnReader:
                     f"If they mean the same, use {option('level_case', 'merge')}; "
                     f"if not, {option('level_case', 'keep')}."
                 )
-                problem = f"differs from {quoted(usual)} only in case"
-                doubts = _doubts(text, among(text.values, others), problem, remedy)
+                how = "case" if others[0].lower() == usual.lower() else "how it is typed"
+                problem = f"differs from {quoted(usual)} only in {how}"
+                doubts = _doubts(text, among(text.values, others[:1]), problem, remedy)
         return Column(to_categorical(text, missing, self.keep_order), doubts, notes)
 
     def _case_variants(self, text: Distinct, missing: np.ndarray) -> list[list[str]]:
@@ -185,6 +186,18 @@ class ColumnReader:
         if self.kind is None and self.options.level_case is None and is_mostly_unique(distinct, rows):
             return []
         return case_variants(text, missing)
+
+
+def _to_numpy(cells: pa.ChunkedArray) -> np.ndarray:
+    """An array that the caller may edit. Arrow lends its memory read-only, even where it is not."""
+    values = cells.to_numpy()
+    if values.flags.writeable:
+        return values
+    chunk = cells.chunk(0)
+    memory = chunk.buffers()[1]
+    if cells.num_chunks == 1 and memory.is_mutable:
+        return np.frombuffer(memory, values.dtype, len(values), chunk.offset * values.itemsize)
+    return values.copy()
 
 
 def _stored_kind(stored: pa.DataType) -> Kind | None:

@@ -9,17 +9,15 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv as arrow_csv
 
+from ogive.tables.blocks import NUMBERS, BlockParser, IrregularError
 from ogive.tables.cells import Cells
 from ogive.tables.errors import TableError, option
 from ogive.tables.names import tidy
-from ogive.tables.numbers import DecimalClues, are_exact, are_plain_numbers
+from ogive.tables.numbers import DecimalClues, are_plain_numbers
 from ogive.tables.options import ReadOptions
 from ogive.tables.records import (
     HEAD_ROWS,
@@ -32,14 +30,12 @@ from ogive.tables.records import (
     split_head,
 )
 from ogive.tables.source import Bytes, as_utf8, wrong_encoding
-from ogive.tables.text import MARKER_SPELLINGS
 
 # In a tie the comma loses, since it also turns up inside numbers and prose.
 SEPARATORS = "\t;|,"
 LONGEST_CELL = 1 << 24
 _SAMPLE_BYTES = 1 << 17
 _FEWEST_SAMPLE_LINES = 20
-_BLOCK_BYTES = 1 << 22
 _LEVELS = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -55,7 +51,7 @@ class DelimitedGrid:
         if sample and "\0" in sample[0]:
             raise wrong_encoding(f"Line 1 of {where}", options.encoding)
         self._separator = options.separator or _find_separator(sample)
-        self._is_padded = any(f'{self._separator} "' in line for line in sample)
+        self._is_padded = _has_padded_quotes(sample, self._separator)
         self.notes: list[str] = []
         # The sample may end inside a quoted cell, so it is read leniently.
         head = list(self._records(sample, first_line=1, strict=False))
@@ -112,19 +108,21 @@ class DelimitedGrid:
         self, positions: Sequence[int], verbatim: Collection[int], keep_empty_rows: bool
     ) -> tuple[Cells, list[Record]] | None:
         """The cells and the last rows, or None unless each line is exactly one full row."""
-        has_quotes = self._data.find(b'"', self._body_start) >= 0
-        columns = self._parse(self._likely_types(positions, verbatim), has_quotes)
-        if columns is None:
+        width, first = len(self.names), self._first_line
+        parser = BlockParser(self._data, self._body_start, self._separator, width, self.decimal.likely or ".")
+        try:
+            parsed = parser.parse(self._likely_types(positions, verbatim))
+        except IrregularError:
             return None
-        rows = len(columns[positions[0]])
-        cells = Cells(columns, np.arange(self._first_line, self._first_line + rows))
-        suspects = _rows_without_values(list(columns.values()))
-        if has_quotes or len(suspects):
-            starts = self._line_starts()
-            if len(starts) != rows + 1:
-                return None
-            cells.leave_out(self._empty_lines(suspects, starts, keep_empty_rows))
-        return cells, self._tail(self._first_line + rows)
+        cells = Cells(parsed.columns, np.arange(first, first + parser.rows))
+        cells.leave_out(
+            [
+                first + row
+                for row, count in parsed.empty.items()
+                if not (keep_empty_rows and is_row(count, width))
+            ]
+        )
+        return cells, self._tail(first + parser.rows)
 
     def _likely_types(self, positions: Sequence[int], verbatim: Collection[int]) -> dict[int, pa.DataType]:
         width = len(self.names)
@@ -132,69 +130,18 @@ class DelimitedGrid:
         types = {}
         for position in positions:
             if position not in verbatim and is_number[:, position].all():
-                types[position] = pa.float64()
+                types[position] = NUMBERS
             else:
                 repeats = 2 * len(self._sample[position::width].unique()) < len(self._head)
                 types[position] = _LEVELS if repeats else pa.string()
         return types
-
-    def _parse(self, types: dict[int, pa.DataType], has_quotes: bool) -> dict[int, pa.ChunkedArray] | None:
-        """The columns; those that the first rows wrongly promised to be plain numbers come as text."""
-        numeric = [position for position, kind in types.items() if kind == pa.float64()]
-        with suppress(pa.ArrowInvalid):
-            columns = self._parse_as(types, has_quotes)
-            if doubtful := [position for position in numeric if not are_exact(columns[position])]:
-                columns |= self._parse_as(dict.fromkeys(doubtful, pa.string()), has_quotes)
-            return columns
-        return self._parse(types | dict.fromkeys(numeric, pa.string()), has_quotes) if numeric else None
-
-    def _parse_as(self, types: dict[int, pa.DataType], has_quotes: bool) -> dict[int, pa.ChunkedArray]:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(self._data)[self._body_start :]),
-            arrow_csv.ReadOptions(
-                column_names=[str(position) for position in range(len(self.names))], block_size=_BLOCK_BYTES
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=self._separator, newlines_in_values=has_quotes, ignore_empty_lines=False
-            ),
-            arrow_csv.ConvertOptions(
-                column_types={str(position): kind for position, kind in types.items()},
-                include_columns=[str(position) for position in types],
-                null_values=MARKER_SPELLINGS,
-                decimal_point=self.decimal.likely or ".",
-                check_utf8=False,
-            ),
-        )
-        return dict(zip(types, table.columns, strict=True))
-
-    def _line_starts(self) -> np.ndarray:
-        """The offset of each line of the body, and then that of its end."""
-        data = np.frombuffer(self._data, np.uint8)
-        step = 1 << 18  # small enough for the comparison to stay in the cache
-        breaks = [
-            np.flatnonzero(data[start : min(start + step, len(data) - 1)] == ord("\n")) + (start + 1)
-            for start in range(self._body_start, len(data), step)
-        ]
-        return np.concatenate([[self._body_start], *breaks, [len(data)]])
-
-    def _empty_lines(self, suspects: np.ndarray, starts: np.ndarray, keep_empty_rows: bool) -> list[int]:
-        """Those of the suspect rows that hold nothing in the unread columns either."""
-        separator = self._separator.encode()
-        empty = []
-        for row in suspects.tolist():
-            line = self._data[starts[row] : starts[row + 1]]
-            stays = keep_empty_rows and is_row(line.count(separator) + 1, len(self.names))
-            if not stays and not line.strip(separator + b' \t\r\n"'):
-                empty.append(self._first_line + row)
-        return empty
 
     def _tail(self, end_line: int) -> list[Record]:
         start = max(self._body_start, len(self._data) - _SAMPLE_BYTES)
         lines = self._data[start:].splitlines()[start > self._body_start :]
         tail: list[Record] = []
         for back, line in enumerate(reversed(lines), start=1):
-            # Strict, because Arrow lets a quote that opens on the last line run to the end of the file.
-            records = self._records([line.decode()], end_line - back, strict=back == 1)
+            records = self._records([line.decode()], end_line - back, strict=False)
             tail += [record for record in records if not record.is_empty()]
             if len(tail) == TAIL_ROWS:
                 break
@@ -216,19 +163,13 @@ def _find_separator(lines: list[str]) -> str:
     return best if 2 * scores.get(best, 0) >= sum(map(bool, map(str.strip, lines))) else ","
 
 
+def _has_padded_quotes(lines: list[str], separator: str) -> bool:
+    """Whether spaces stand between separator and quote, where Arrow would take the quote for text."""
+    if not any(f'{separator} "' in line for line in lines):
+        return False
+    return any(cell.startswith(' "') for cells in csv.reader(lines, delimiter=separator) for cell in cells)
+
+
 def _is_one_column_of_decimals(lines: list[str]) -> bool:
     body = pa.array([line.strip() for line in lines[1:]], pa.string())
     return "," not in lines[0] and bool(are_plain_numbers(body, ",").all())
-
-
-def _rows_without_values(columns: list[pa.ChunkedArray]) -> np.ndarray:
-    empty = np.ones(len(columns[0]), dtype=bool)
-    # Numbers first: one column without a gap settles the matter at no cost.
-    for column in sorted(columns, key=lambda column: (column.type != pa.float64(), column.null_count)):
-        if column.type != pa.float64():
-            empty &= pc.equal(pc.utf8_trim_whitespace(column.cast(pa.string())), "").to_numpy()
-        else:
-            empty &= column.is_null().to_numpy() if column.null_count else False
-        if not empty.any():
-            break
-    return np.flatnonzero(empty)

@@ -32,15 +32,23 @@ def _sorting_order(levels: pa.Array) -> np.ndarray:
     return pc.sort_indices(levels).to_numpy()
 
 
+def _folded(values: pa.Array) -> pa.Array:
+    """Without letter case and its like: full-width letters, and a closing full stop."""
+    return pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(values, "NFKC")), ".")
+
+
 def case_variants(text: Distinct, missing: np.ndarray) -> list[list[str]]:
     """The groups of levels that differ only in case, each with its commonest spelling first."""
     used = ~missing & (text.counts > 0)
     values = text.values.filter(used)
-    if len(pc.utf8_lower(values).unique()) == len(values):
+    keys = _folded(values)
+    if len(keys.unique()) == len(values):
         return []
     groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-    for value, count in zip(values.to_pylist(), text.counts[used].tolist(), strict=True):
-        groups[value.lower()][value] += count
+    for key, value, count in zip(
+        keys.to_pylist(), values.to_pylist(), text.counts[used].tolist(), strict=True
+    ):
+        groups[key][value] += count
     return [
         sorted(counts, key=lambda value: (-counts[value], value))
         for counts in groups.values()
@@ -50,13 +58,11 @@ def case_variants(text: Distinct, missing: np.ndarray) -> list[list[str]]:
 
 def respell(text: Distinct, levels: Sequence[str], ignore_case: bool) -> Distinct:
     """Spell each value as the one level that it differs from only in spacing, or also in case."""
-
-    def key(value: str) -> str:
-        return tidy(value).lower() if ignore_case else tidy(value)
-
+    known = pa.array([tidy(level) for level in levels], text.values.type)
+    known, keys = (_folded(known), _folded(text.values)) if ignore_case else (known, text.values)
     spellings = defaultdict(list)
-    for level in levels:
-        spellings[key(level)].append(level)
-    only = {folded: alike[0] for folded, alike in spellings.items() if len(alike) == 1}
-    values = [only.get(key(value), value) for value in text.values.to_pylist()]
-    return Distinct(pa.array(values, text.values.type), text.codes)
+    for key, level in zip(known.to_pylist(), levels, strict=True):
+        spellings[key].append(level)
+    only = {key: alike[0] for key, alike in spellings.items() if len(alike) == 1}
+    values = map(only.get, keys.to_pylist(), text.values.to_pylist())
+    return Distinct(pa.array(list(values), text.values.type), text.codes)

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 
 from ogive.tables.errors import TableError, listed, quoted
 
+_INVISIBLE = dict.fromkeys(map(ord, "\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"))
+
 
 def tidy(text: str) -> str:
     """Without the differences that nobody can see: stray spaces, and two ways to encode an accent."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "").split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
 def _folded(name: str) -> str:

@@ -88,13 +88,13 @@ def cast_plain_numbers(column: pa.ChunkedArray, clues: DecimalClues) -> pa.Chunk
     with suppress(pa.ArrowInvalid):
         is_marker = pc.is_in(column, pa.array(MARKER_SPELLINGS, column.type))
         numbers = pc.if_else(is_marker, None, column).cast(pa.float64())
-        return numbers if are_exact(numbers) else None
+        return numbers if are_exact(numbers.to_numpy()) else None
     return None
 
 
-def are_exact(numbers: pa.ChunkedArray) -> bool:
+def are_exact(numbers: np.ndarray) -> bool:
     """Whether there is no infinity, and no integer with more digits than a float holds."""
-    return all(abs(bound or 0) < LARGEST_EXACT for bound in pc.min_max(numbers).as_py().values())
+    return not (np.abs(numbers) >= LARGEST_EXACT).any()
 
 
 def look_like_numbers(values: pa.Array) -> np.ndarray:
@@ -108,11 +108,13 @@ def look_like_measurements(values: pa.Array) -> np.ndarray:
 
 
 def parse_numbers(values: pa.Array, clues: DecimalClues) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers, with NaN for other values, and which of those others could be read in two ways."""
+    """The numbers, with NaN for other values, and which of those others leave the mark in doubt."""
     readings = _Readings(values)
     mark = clues.stated or readings.vote(clues.likely) or clues.seen
-    ambiguous = readings.two_way["."] | readings.two_way[","] if mark is None else np.zeros(len(values), bool)
-    mark = mark or "."
+    if mark is None:
+        mark, ambiguous = ".", readings.two_way["."] | readings.two_way[","]
+    else:
+        ambiguous = readings.valid[_OTHER_MARK[mark]] & ~readings.valid[mark] & (clues.stated is None)
     valid = readings.valid[mark] & ~ambiguous
     digits = pc.replace_substring_regex(readings.bare.filter(valid), f"[{_OTHER_MARK[mark]}' ]", "")
     numbers = np.full(len(values), np.nan)

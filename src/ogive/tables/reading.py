@@ -1,15 +1,14 @@
 """A file as a typed frame, for fitting or for scoring."""
 
 from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from ogive.tables.blocks import map_on_cores
 from ogive.tables.cells import Cells, Grid
 from ogive.tables.columns import Column, ColumnReader, Doubt, Kind
 from ogive.tables.delimited import DelimitedGrid
@@ -18,7 +17,7 @@ from ogive.tables.names import ColumnFinder
 from ogive.tables.options import ReadOptions
 from ogive.tables.records import no_rows
 from ogive.tables.source import PathLike, describe, is_workbook, load
-from ogive.tables.text import is_text
+from ogive.tables.text import are_blank, is_text
 
 _FEWEST_ROWS_FOR_THREADS = 50_000
 
@@ -73,7 +72,11 @@ def read_table(
         )
     readers = {}
     for name, position in names.items():
-        if file.grid.names[position] or name in (columns or ()) or _has_values(cells.columns[position]):
+        if (
+            file.grid.names[position]
+            or name in (columns or ())
+            or not are_blank(cells.columns[position]).all()
+        ):
             declared = position in cells.categories
             kind: Kind | None = "category" if declared or position in categorical else None
             readers[name] = ColumnReader(name, file.options, file.grid.decimal, kind, keep_order=declared)
@@ -149,8 +152,7 @@ class _File:
         self, cells: Cells, read: dict[str, Column], problems: dict[int, str], kept: dict[str, pd.Series]
     ) -> Table:
         index = pd.RangeIndex(len(cells.lines))
-        # Arrow lends its memory read-only, and the caller may want to edit the frame.
-        values = {name: _writable(column.values) for name, column in read.items()}
+        values = {name: column.values for name, column in read.items()}
         return Table(
             frame=pd.DataFrame(values, index=index, copy=False),
             lines=cells.lines,
@@ -182,18 +184,7 @@ def _read_columns(readers: dict[str, ColumnReader], names: dict[str, int], cells
 
     if len(cells.lines) < _FEWEST_ROWS_FOR_THREADS:
         return {name: read(name) for name in readers}
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return dict(zip(readers, pool.map(read, readers), strict=True))
-
-
-def _writable(values: object) -> object:
-    return values.copy() if isinstance(values, np.ndarray) and not values.flags.writeable else values
-
-
-def _has_values(column: pa.ChunkedArray) -> bool:
-    if column.type == pa.float64():
-        return column.null_count < len(column)
-    return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(column.cast(pa.string())), "")).as_py())
+    return dict(zip(readers, map_on_cores(read, list(readers)), strict=True))
 
 
 def _as_written(column: pa.ChunkedArray) -> pd.Series:

@@ -92,7 +92,9 @@ def gather(
             line, cells = record
             if not record.is_empty():
                 tail.append(record)
-                if len(cells) < width:
+                if len(cells) == 1 and width > 2:
+                    faults[line] = f"is a lone cell ({quoted(cells[0])}), not a row of {width} columns"
+                elif len(cells) < width:
                     short.append(line)
             elif not (keep_empty_rows and is_row(len(cells), width)):
                 continue

@@ -31,6 +31,13 @@ def among(values: pa.Array, words: list[str]) -> np.ndarray:
     return pc.is_in(values, pa.array(words, values.type)).to_numpy(zero_copy_only=False)
 
 
+def are_blank(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Which cells of a column of floats or of text hold nothing."""
+    if pa.types.is_floating(column.type):
+        return np.isnan(column.to_numpy(zero_copy_only=False))
+    return pc.equal(pc.utf8_trim_whitespace(column.cast(pa.string())), "").to_numpy(zero_copy_only=False)
+
+
 def are_markers(values: pa.Array) -> np.ndarray:
     """Which values are a usual way to write that a number is missing."""
     return among(pc.ascii_lower(values), MARKER_SPELLINGS)

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -15,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ogive.tables.blocks import map_on_cores
 from ogive.tables.errors import TableError, quoted
 from ogive.tables.output import replacing
 from ogive.tables.source import STANDARD_STREAM, PathLike, describe
@@ -85,10 +85,9 @@ def _write_delimited(table: pa.Table, file: BinaryIO, separator: str, to_termina
     batches = [batch.columns for batch in table.to_batches(_BATCH_ROWS) if batch.num_rows]
     # Arrow's own writer formats on one thread and quotes all text. A few batches at a time bound the memory.
     step = 4 * pa.cpu_count()
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        for start in range(0, len(batches), step):
-            for text in pool.map(lines, batches[start : start + step]):
-                file.write(text)
+    for start in range(0, len(batches), step):
+        for text in map_on_cores(lines, batches[start : start + step]):
+            file.write(text)
 
 
 def _as_cells(column: pa.Array, to_terminal: bool) -> pa.Array:

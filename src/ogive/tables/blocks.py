@@ -1,0 +1,154 @@
+"""The fast way through a CSV in which every line is one full row.
+
+The text is cut at line ends into blocks that Arrow parses independently, on all cores. Numbers go straight
+into their final arrays, so the memory that the parser touches stays small and warm.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from ogive.tables.numbers import are_exact, are_plain_numbers
+from ogive.tables.source import Bytes
+from ogive.tables.text import MARKER_SPELLINGS, are_blank
+
+BLOCK_BYTES = 1 << 22
+NUMBERS = pa.float64()
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(work, items))
+
+
+class IrregularError(Exception):
+    """Some line is not one full row, or some cell is not of the type asked for."""
+
+
+class Block(NamedTuple):
+    text: slice
+    rows: slice
+
+
+@dataclass
+class Parsed:
+    """`empty` gives the number of cells of each row that has no value, in the unread columns either."""
+
+    columns: dict[int, pa.ChunkedArray]
+    empty: dict[int, int]
+
+
+class BlockParser:
+    def __init__(self, data: Bytes, start: int, separator: str, width: int, decimal_mark: str) -> None:
+        self._data = data
+        self._separator = separator
+        self._names = [str(position) for position in range(width)]
+        self._decimal_mark = decimal_mark
+        cuts = [start]
+        while cuts[-1] < len(data):
+            cuts.append(data.find(b"\n", cuts[-1] + BLOCK_BYTES) + 1 or len(data))
+        texts = [slice(*ends) for ends in pairwise(cuts)]
+        first_rows = list(accumulate(map_on_cores(self._count_lines, texts), initial=0))
+        self._blocks = [
+            Block(text, slice(*ends)) for text, ends in zip(texts, pairwise(first_rows), strict=True)
+        ]
+        self.rows = first_rows[-1]
+
+    def parse(self, types: dict[int, pa.DataType]) -> Parsed:
+        """The columns by position. One that is not plain numbers after all comes as text."""
+        numeric = [position for position, kind in types.items() if kind == NUMBERS]
+        try:
+            return self._parse_as(types)
+        except _NotNumbersError as error:
+            # Once is cheap. A file that is dirty throughout must not cost one pass for each column.
+            dirty = dict.fromkeys(error.positions, pa.string())
+        try:
+            return self._parse_as(types | dirty)
+        except _NotNumbersError:
+            return self._parse_as(types | dict.fromkeys(numeric, pa.string()))
+
+    def _count_lines(self, text: slice) -> int:
+        # The last byte ends a line, whether or not it is a line feed.
+        return 1 + int(np.count_nonzero(np.frombuffer(self._data, np.uint8)[text][:-1] == ord("\n")))
+
+    def _parse_as(self, types: dict[int, pa.DataType]) -> Parsed:
+        numbers = {position: np.empty(self.rows) for position, kind in types.items() if kind == NUMBERS}
+        empty: dict[int, int] = {}
+
+        def parse(block: Block) -> dict[int, pa.Array]:
+            try:
+                columns = self._read(block, types)
+            except IrregularError:
+                as_text = self._read(block, dict.fromkeys(types, pa.string()))
+                dirty = [position for position in numbers if not self._is_numeric(as_text[position])]
+                raise _NotNumbersError(dirty) from None
+            empty.update(self._empty_rows(block, list(columns.values())))
+            for position, target in numbers.items():
+                target[block.rows] = columns.pop(position).to_numpy(zero_copy_only=False)
+            if inexact := [at for at, target in numbers.items() if not are_exact(target[block.rows])]:
+                raise _NotNumbersError(inexact)
+            return columns
+
+        texts = map_on_cores(parse, self._blocks)
+        chunks = {at: [numbers[at]] if at in numbers else [text[at] for text in texts] for at in types}
+        return Parsed({at: pa.chunked_array(chunks[at], kind) for at, kind in types.items()}, empty)
+
+    def _read(self, block: Block, types: dict[int, pa.DataType]) -> dict[int, pa.Array]:
+        text = pa.py_buffer(self._data)[block.text]
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(text),
+                arrow_csv.ReadOptions(column_names=self._names, block_size=len(text) + 1, use_threads=False),
+                arrow_csv.ParseOptions(
+                    delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types={str(position): kind for position, kind in types.items()},
+                    include_columns=[str(position) for position in types],
+                    null_values=MARKER_SPELLINGS,
+                    decimal_point=self._decimal_mark,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            raise IrregularError from error
+        # Arrow lets a quote that opens on the last line run to the end of the block.
+        last_break = self._data.rfind(b"\n", block.text.start, block.text.stop - 1)
+        is_open = self._data[max(last_break, block.text.start) : block.text.stop].count(b'"') % 2
+        if is_open or table.num_rows != block.rows.stop - block.rows.start:
+            raise IrregularError
+        chunks = (column.chunk(0) for column in table.combine_chunks().columns)
+        return dict(zip(types, chunks, strict=True))
+
+    def _is_numeric(self, cells: pa.Array) -> bool:
+        return bool(are_plain_numbers(cells, self._decimal_mark).all())
+
+    def _empty_rows(self, block: Block, columns: list[pa.Array]) -> dict[int, int]:
+        suspects = np.ones(len(columns[0]), dtype=bool)
+        # Numbers first: one column without a gap settles the matter at no cost.
+        for column in sorted(columns, key=lambda column: (column.type != NUMBERS, column.null_count)):
+            suspects &= are_blank(column)
+            if not suspects.any():
+                return {}
+        lines, separator = self._data[block.text].split(b"\n"), self._separator.encode()
+        return {
+            block.rows.start + row: lines[row].count(separator) + 1
+            for row in np.flatnonzero(suspects).tolist()
+            if not lines[row].strip(separator + b' \t\r"')
+        }
+
+
+class _NotNumbersError(Exception):
+    def __init__(self, positions: list[int]) -> None:
+        self.positions = positions
