@@ -1,0 +1,37 @@
+"""Logistic regression that is right by default, fast and easy to read."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# Names load on first use, so that no front door pays for the libraries of another.
+_HOMES = {
+    "LogisticRegression": "ogive.estimators.logistic",
+    "LogisticRegressionCV": "ogive.estimators.cross_validated",
+    "regularization_path": "ogive.estimators.path",
+    "logit": "ogive.links",
+    "odds": "ogive.links",
+    "probability": "ogive.links",
+    "sigmoid": "ogive.links",
+}
+
+if TYPE_CHECKING:
+    from ogive.estimators.cross_validated import LogisticRegressionCV as LogisticRegressionCV
+    from ogive.estimators.logistic import LogisticRegression as LogisticRegression
+    from ogive.estimators.path import regularization_path as regularization_path
+    from ogive.links import logit as logit
+    from ogive.links import odds as odds
+    from ogive.links import probability as probability
+    from ogive.links import sigmoid as sigmoid
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ogive' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(_HOMES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,55 @@
+"""The one way in which hot loops are compiled."""
+
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Kernel = Callable[..., Any]
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Compile a loop whose sums may be reordered, and so vectorised. NaN and infinity still propagate."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def ordered_kernel(function: Kernel) -> Kernel:
+    """Compile a loop whose accuracy depends on the order of its operations."""
+    return _compile(function, fastmath={"contract"})
+
+
+def inlined(function: Kernel) -> Kernel:
+    """Compile a scalar formula that must melt into its callers' loops for them to vectorise."""
+    return _compile(function, fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)
+
+
+def read_only(array: Array) -> Array:
+    """A read-only view. Numba would otherwise compile once for writable input and once for read-only."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _compile(function: Kernel, **options: Any) -> Kernel:
+    # Numba notices edits to a cached kernel's own file only, so the cache's name covers its callees' too.
+    callees = [function.__globals__.get(name) for name in function.__code__.co_names]
+    stamp = _checksum(function.__code__.co_filename)
+    for callee in callees:
+        if isinstance(callee, numba.core.dispatcher.Dispatcher):
+            stamp = zlib.crc32(callee.py_func.__qualname__.encode(), stamp)
+    function.__qualname__ += f"_{stamp:08x}"
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable: compile in each process
+        return numba.njit(**options)(function)
+
+
+@cache
+def _checksum(filename: str) -> int:
+    return zlib.crc32(Path(filename).read_bytes())

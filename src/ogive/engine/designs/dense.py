@@ -1,0 +1,178 @@
+"""A dense matrix of any real type and memory order, read where it lies."""
+
+from functools import lru_cache
+
+import numpy as np
+import scipy.sparse
+
+from ogive.engine.compilation import Array, read_only
+from ogive.engine.designs import dense_kernels
+from ogive.engine.designs.base import BLOCK_ENTRIES, RARE_SHARE, Design
+from ogive.engine.threads import run_tasks, split_rows
+
+# With this many Gram matrices, one product with all pairs of columns beats one product for each.
+_MANY_GRAMS = 10
+
+
+class Dense(Design):
+    """X as a two-dimensional array of booleans, integers, float32 or float64.
+
+    `weights` only keeps rows of zero weight out of the choice of the centre.
+    """
+
+    def __init__(
+        self,
+        X: Array,
+        has_intercept: bool = True,
+        *,
+        weights: Array | None = None,
+        centre: Array | None = None,
+    ) -> None:
+        self.X = read_only(X)
+        self.n_rows, self.n_columns = X.shape
+        self.has_intercept = has_intercept
+        if centre is None:
+            centre = _choose_centre(X, weights) if has_intercept else np.zeros(self.n_columns)
+        self.centre = centre
+        self.by_row = X.flags.c_contiguous or abs(X.strides[1]) <= abs(X.strides[0])
+        self.kernels = dense_kernels.BY_ROW if self.by_row else dense_kernels.BY_COLUMN
+        self.lines = self.X if self.by_row else self.X.T
+        self.row_cost = self.n_columns + 1
+        self.gram_cost = self.row_cost * (2 + self.row_cost / 12)
+
+    def block(self, rows: slice) -> "DenseBlock":
+        return DenseBlock(self, rows)
+
+    def block_height(self, n_outputs: int) -> int:
+        height = super().block_height(n_outputs)
+        if n_outputs > 1:  # the block is copied, and BLAS packs it again
+            return max(height // 4, 64 if self.by_row else 256)
+        return height if self.by_row else max(height, 1024)
+
+    def take(self, rows: Array) -> "Dense":
+        X = self.X.take(rows, axis=0) if self.X.flags.c_contiguous else self._gather(self.X.T, rows).T
+        return Dense(X, self.has_intercept, centre=self.centre)
+
+    def select(self, columns: Array) -> "Dense":
+        X = self.X.T.take(columns, axis=0).T if self.X.flags.f_contiguous else self._gather(self.X, columns)
+        return Dense(X, self.has_intercept, centre=self.centre[columns])
+
+    @staticmethod
+    def _gather(lines: Array, index: Array) -> Array:
+        # `take` is the faster, but would first copy the whole of a strided array.
+        return lines.take(index, axis=1) if lines.flags.c_contiguous else lines[:, index]
+
+    def divided(self, scale: Array) -> "Dense":
+        return Dense(self.X / scale, self.has_intercept, centre=self.centre / scale)
+
+    def to_sparse(self) -> scipy.sparse.csc_array:
+        return scipy.sparse.csc_array(self.X - self.centre)
+
+    def column_range(self) -> tuple[Array, Array]:
+        parts = split_rows(self.n_rows, self.X.size, self.n_columns)
+        ranges = run_tasks(lambda rows: (self.X[rows].min(axis=0), self.X[rows].max(axis=0)), parts)
+        both = np.array(ranges, dtype=np.float64)
+        return both[:, 0].min(axis=0), both[:, 1].max(axis=0)
+
+    def variances(self, shares: Array) -> Array:
+        # A fresh centre lies among the rows that count, so little cancels.
+        centred, column = Dense(self.X, weights=shares), shares[:, None].copy()
+        return np.maximum(centred.squares(column) - centred.transposed(column) ** 2, 0.0)[1:, 0]
+
+    def scarcity(self) -> Array | None:
+        probe = self.X[_spread(self.n_rows, 2048)]
+        share = np.count_nonzero(probe != self.centre, axis=0) / len(probe)
+        rare = np.flatnonzero(share < RARE_SHARE)
+        if not len(rare):
+            return None
+        # A column that the probe never saw set is taken to be set in a few rows.
+        inverse_count = 1 / np.maximum(share[rare] * self.n_rows, self.n_rows / len(probe) / 8)
+        scarcity = np.empty(self.n_rows)
+
+        def visit(rows: slice, _: Array) -> None:
+            scarcity[rows] = (self._gather(self.X[rows], rare) != self.centre[rare]) @ inverse_count
+
+        self.for_blocks(visit, 1)
+        return scarcity
+
+
+class DenseBlock:
+    """One output runs straight on X. Several go through BLAS, on a centred float64 copy of the block."""
+
+    def __init__(self, design: Dense, rows: slice) -> None:
+        self._design = design
+        self._height = rows.stop - rows.start
+        self._where = (design.lines, rows.start, rows.stop, design.centre)
+        self._loaded: Array | None = None
+
+    def load(self, factor: Array) -> Array:
+        """The block of Z with each row multiplied by its factor."""
+        design = self._design
+        out = np.empty((self._height, design.n_columns + 1), order="C" if design.by_row else "F")
+        design.kernels.load(*self._where, factor, out if design.by_row else out.T)
+        return out
+
+    @property
+    def values(self) -> Array:
+        if self._loaded is None:
+            self._loaded = self.load(np.ones(self._height))
+        return self._loaded
+
+    def scores(self, coef: Array, out: Array) -> None:
+        if coef.shape[1] == 1:
+            self._design.kernels.scores(*self._where, coef.ravel(), out.ravel())
+        else:
+            np.matmul(self.values, coef, out=out)
+
+    def add_transposed(self, residual: Array, out: Array) -> None:
+        if residual.shape[1] == 1:
+            self._design.kernels.transposed(*self._where, residual.ravel(), out.ravel())
+        else:
+            out += self.values.T @ residual
+
+    def add_squares(self, weights: Array, out: Array) -> None:
+        out += np.square(self.values).T @ weights
+
+    def add_half_grams(self, weights: Array, out: Array) -> None:
+        if weights.shape[1] < _MANY_GRAMS:
+            for index in range(weights.shape[1]):
+                scaled = self.load(np.sqrt(0.5 * weights[:, index]))
+                out[:, :, index] += scaled.T @ scaled
+            return
+        first, second = _pairs(len(out))
+        sums = np.zeros((len(first), weights.shape[1]))
+        height = max(64, BLOCK_ENTRIES // len(first))
+        for start in range(0, self._height, height):
+            lines = np.ascontiguousarray(self.values[start : start + height].T)
+            products = np.empty((len(first), lines.shape[1]))
+            dense_kernels.pair_products(lines, products)
+            sums += products @ weights[start : start + height]
+        sums[first == second] *= 0.5
+        out[first, second] += sums
+
+
+_pairs = lru_cache(maxsize=4)(np.triu_indices)
+
+
+def _spread(n_rows: int, count: int) -> Array:
+    """Row numbers from all over the matrix, on no regular grid."""
+    if n_rows <= count:
+        return np.arange(n_rows)
+    return (np.arange(count) * 0.6180339887498949 % 1 * n_rows).astype(np.intp)
+
+
+def _choose_centre(X: Array, weights: Array | None) -> Array:
+    """The point nearest to zero in the range of a few rows.
+
+    Unlike a mean it costs no pass over X, no outlier moves it, flags keep their zeros and a constant
+    column becomes exactly zero.
+    """
+    if weights is None or weights.all() or not weights.any():
+        rows = _spread(len(X), 16)
+    else:
+        counted = np.flatnonzero(weights)
+        rows = counted[_spread(len(counted), 16)]
+    if not len(rows):
+        return np.zeros(X.shape[1])
+    probe = X[rows]
+    return np.minimum(np.maximum(probe.min(axis=0), 0.0, dtype=np.float64), probe.max(axis=0))

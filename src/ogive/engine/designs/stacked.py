@@ -1,0 +1,98 @@
+"""Dense columns followed by sparse ones: a frame with categories, or a sparse matrix alone."""
+
+import numpy as np
+import scipy.sparse
+
+from ogive.engine.compilation import Array
+from ogive.engine.designs.base import Design
+from ogive.engine.designs.dense import Dense
+from ogive.engine.designs.sparse import SparseRows
+
+# An indexed multiply-add takes about as long as this many contiguous ones.
+_INDEXED_COST = 3
+
+
+class Stacked(Design):
+    """The dense part carries the intercept, and may have no other column."""
+
+    def __init__(self, dense: Dense, sparse: SparseRows) -> None:
+        self.dense, self.sparse = dense, sparse
+        self.n_rows = dense.n_rows
+        self.n_columns = dense.n_columns + sparse.shape[1]
+        self.has_intercept = dense.has_intercept
+        self.centre = np.concatenate((dense.centre, np.zeros(sparse.shape[1])))
+        entries = len(sparse.columns) / max(1, self.n_rows)
+        self.row_cost = dense.row_cost + _INDEXED_COST * entries
+        self.gram_cost = dense.gram_cost + entries * (_INDEXED_COST * (1 + entries / 2) + dense.row_cost)
+
+    @classmethod
+    def from_sparse(
+        cls, matrix: scipy.sparse.sparray | scipy.sparse.spmatrix, has_intercept: bool = True
+    ) -> "Stacked":
+        return cls(Dense(np.empty((matrix.shape[0], 0)), has_intercept), SparseRows(matrix))
+
+    def block(self, rows: slice) -> "StackedBlock":
+        return StackedBlock(self, rows)
+
+    def take(self, rows: Array) -> "Stacked":
+        return Stacked(self.dense.take(rows), self.sparse.take(rows))
+
+    def select(self, columns: Array) -> Design:
+        border = np.searchsorted(columns, self.dense.n_columns)
+        dense = self.dense.select(columns[:border])
+        if border == len(columns):
+            return dense
+        return Stacked(dense, self.sparse.select(columns[border:] - self.dense.n_columns))
+
+    def divided(self, scale: Array) -> "Stacked":
+        border = self.dense.n_columns
+        matrix = self.sparse.matrix.astype(np.float64)
+        matrix.data /= scale[border:][matrix.indices]
+        return Stacked(self.dense.divided(scale[:border]), SparseRows(matrix))
+
+    def to_sparse(self) -> scipy.sparse.csc_array:
+        if not self.dense.n_columns:
+            return self.sparse.by_columns
+        return scipy.sparse.hstack((self.dense.to_sparse(), self.sparse.by_columns), format="csc")
+
+    def column_range(self) -> tuple[Array, Array]:
+        low, high = self.dense.column_range()
+        columns = self.sparse.by_columns
+        return np.append(low, columns.min(axis=0).toarray()), np.append(high, columns.max(axis=0).toarray())
+
+    def variances(self, shares: Array) -> Array:
+        return np.append(self.dense.variances(shares), self.sparse.variances(shares))
+
+    def scarcity(self) -> Array | None:
+        parts = [part for part in (self.dense.scarcity(), self.sparse.scarcity()) if part is not None]
+        return np.sum(parts, axis=0) if parts else None
+
+
+class StackedBlock:
+    def __init__(self, design: Stacked, rows: slice) -> None:
+        self._dense = design.dense.block(rows)
+        self._sparse = design.sparse
+        self._rows = rows
+        self._border = design.dense.n_columns + 1
+
+    def scores(self, coef: Array, out: Array) -> None:
+        self._dense.scores(coef[: self._border], out)
+        self._sparse.add_scores(self._rows, coef[self._border :], out)
+
+    def add_transposed(self, residual: Array, out: Array) -> None:
+        self._dense.add_transposed(residual, out[: self._border])
+        self._sparse.add_transposed(self._rows, residual, out[self._border :])
+
+    def add_squares(self, weights: Array, out: Array) -> None:
+        self._dense.add_squares(weights, out[: self._border])
+        self._sparse.add_transposed(self._rows, weights, out[self._border :], squared=True)
+
+    def add_half_grams(self, weights: Array, out: Array) -> None:
+        border = self._border
+        self._dense.add_half_grams(weights, out[:border, :border])
+        self._sparse.add_half_grams(self._rows, weights, border, out)
+        cross = np.zeros((len(out) - border, border))
+        for index in range(weights.shape[1]):
+            cross[:] = 0.0
+            self._sparse.add_transposed(self._rows, self._dense.load(weights[:, index].copy()), cross)
+            out[border:, :border, index] += cross

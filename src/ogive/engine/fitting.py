@@ -1,0 +1,180 @@
+"""The engine's front door: fit one penalty, or a path of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ogive.engine.compilation import Array
+from ogive.engine.likelihoods import Multinomial
+from ogive.engine.loss import Loss, Point
+from ogive.engine.penalty import Penalty
+from ogive.engine.solvers.choice import choose_stepper
+from ogive.engine.solvers.newton import Settings, minimise
+from ogive.engine.solvers.quasi_newton import pass_cost
+from ogive.engine.solvers.working_set import descend_on_working_sets, needs_working_set
+from ogive.engine.threads import own_threads
+
+_DEFAULTS = Settings()
+# Below this many multiply-adds a pass, the last digits cost next to nothing.
+_SMALL_PASS = 1_000_000
+_PILOT_SHARE = 1 / 24
+_PILOT_ROWS_FOR_COEFFICIENT = 15
+# The squares of values beyond this, or below its reciprocal, are near the end of float64's range.
+_EXTREME = 1e100
+# The score that stands for a class with no weight: its probability is lost in rounding.
+_ABSENT = -40.0
+
+
+class NonFiniteColumnError(ValueError):
+    """X holds NaN or infinity. The caller knows the column's name."""
+
+    def __init__(self, column: int, is_nan: bool) -> None:
+        super().__init__(column, is_nan)
+        self.column, self.is_nan = column, is_nan
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`coef` applies to [1, X] as given, and has the shape (1 + n_columns, n_outputs)."""
+
+    coef: Array
+    n_iter: int
+    converged: bool
+
+
+def fit(loss: Loss, penalty: Penalty, settings: Settings = _DEFAULTS, start: Array | None = None) -> Fit:
+    """Minimise the loss plus the penalty. `start` is shaped like `Fit.coef`.
+
+    Without a penalty the engine cannot tell separated data, on which the objective has no minimum, from
+    a solved problem; `ogive.separability` does.
+    """
+    if pass_cost(loss) < _SMALL_PASS and not settings.rough and settings.tol <= _DEFAULTS.tol:
+        settings = replace(settings, tol=min(settings.tol, 1e-7))
+    return fit_path(loss, [penalty], settings, start)[0]
+
+
+def fit_path(
+    loss: Loss, penalties: Sequence[Penalty], settings: Settings = _DEFAULTS, start: Array | None = None
+) -> list[Fit]:
+    """Fit each penalty from the fit before it. They should differ only in strength, strongest first."""
+    # Overflow in a trial step is expected, and the results are checked.
+    with own_threads(), np.errstate(all="ignore"):
+        is_present = loss.likelihood.class_weights() > 0
+        if loss.design.has_intercept and not is_present.all():
+            return _fit_present_classes(loss, penalties, settings, is_present)
+        fits = [
+            Fit(_centred_over_classes(loss.design.to_raw(coef), penalty), n_iter, converged)
+            for penalty, (coef, n_iter, converged) in zip(
+                penalties, _descend(loss, penalties, settings, start), strict=True
+            )
+        ]
+        if (
+            not all(each.converged for each in fits)
+            and (scale := _rescuing_scale(loss, penalties[-1])) is not None
+        ):
+            divided = [penalty.for_divided(scale) for penalty in penalties]
+            fits = fit_path(loss.on_design(loss.design.divided(scale)), divided, settings)
+            for each in fits:
+                each.coef[1:] /= scale[:, None]
+        return fits
+
+
+def require_finite(low: Array, high: Array) -> None:
+    """Raise for the first column whose range is not finite."""
+    bad = np.flatnonzero(~(np.isfinite(low) & np.isfinite(high)))
+    if len(bad):
+        raise NonFiniteColumnError(int(bad[0]), bool(np.isnan(low[bad[0]])))
+
+
+def _descend(
+    loss: Loss, penalties: Sequence[Penalty], settings: Settings, start: Array | None
+) -> Iterator[tuple[Array, int, bool]]:
+    is_smooth = all(penalty.is_smooth for penalty in penalties)
+    is_wide = not is_smooth and needs_working_set(loss)
+    point = _first_point(loss, penalties[0], start, with_pilot=not is_wide)
+    # The first pass doubles as the check of the input: NaN and infinity reach the gradient.
+    if not np.isfinite(point.gradient).all():
+        require_finite(*loss.design.column_range())
+    if is_wide:
+        yield from descend_on_working_sets(loss, penalties, point, settings)
+        return
+    stepper = choose_stepper(loss, is_smooth, is_unpenalised=not penalties[-1].l2.any())
+    reach = loss.design.reach if len(penalties) > 3 else None
+    for penalty in penalties:
+        descent = minimise(loss, penalty, point, stepper, settings, reach)
+        point = descent.point
+        yield descent.coef, descent.n_iter, descent.converged
+
+
+def _first_point(loss: Loss, penalty: Penalty, start: Array | None, with_pilot: bool) -> Point:
+    """The given start, or a fit to a sample of the rows, unless the model without slopes is better."""
+    null = penalty.clip(loss.null_coef())
+    if start is not None:
+        coef = penalty.clip(loss.design.from_raw(_centred_over_classes(start.copy(), penalty)))
+        if not loss.design.has_intercept:
+            coef[0] = 0.0
+    elif not with_pilot or (coef := _pilot(loss, penalty)) is None:
+        return loss.evaluate(null)
+    point = loss.evaluate(coef)
+    value = point.loss + penalty.value(coef)
+    weights = loss.likelihood.class_weights()
+    weights = weights[weights > 0]
+    if value <= weights @ np.log(weights.sum() / weights):  # the loss of the null model with no offset
+        return point
+    null_point = loss.evaluate(null)
+    return point if value < null_point.loss + penalty.value(null) else null_point
+
+
+def _pilot(loss: Loss, penalty: Penalty) -> Array | None:
+    n_rows, n_coef = loss.design.n_rows, loss.shape[0] * loss.shape[1]
+    size = max(n_rows * _PILOT_SHARE, _PILOT_ROWS_FOR_COEFFICIENT * n_coef, 2000)
+    if size > n_rows / 5 or pass_cost(loss) < _SMALL_PASS:
+        return None
+    sample = loss.sample(size, loss.likelihood.rarity())
+    if not 0 < len(sample.rows) < n_rows / 3:
+        return None
+    part = loss.on_sample(sample)
+    # There is no point in solving the sample more exactly than it resembles the whole.
+    settings = Settings(tol=0.2 * (n_coef / size) ** 0.5, max_iter=30, rough=True)
+    point = _first_point(part, penalty, None, with_pilot=True)
+    return minimise(part, penalty, point, choose_stepper(part, penalty.is_smooth), settings).coef
+
+
+def _centred_over_classes(coef: Array, penalty: Penalty) -> Array:
+    """Make each row sum to zero over the classes wherever that does not raise the objective."""
+    if coef.shape[1] > 1:
+        is_free = penalty.l1.ravel() == 0
+        if penalty.bounds is not None:
+            is_free &= np.isinf(np.hstack(penalty.bounds)).all(axis=1)
+        coef -= coef.mean(axis=1, keepdims=True) * is_free[:, None]
+    return coef
+
+
+def _fit_present_classes(
+    loss: Loss, penalties: Sequence[Penalty], settings: Settings, is_present: Array
+) -> list[Fit]:
+    """A class with no weight has its intercept at minus infinity, and no effect on the others."""
+    require_finite(*loss.design.column_range())
+    blank = np.zeros(loss.shape)
+    blank[0] = np.where(is_present, 0.0, _ABSENT) if loss.shape[1] > 1 else _ABSENT * (2 * is_present[0] - 1)
+    if np.count_nonzero(is_present) < 2:
+        return [Fit(penalty.clip(blank).copy(), 0, True) for penalty in penalties]
+    assert isinstance(loss.likelihood, Multinomial)
+    renumbered = np.maximum(np.cumsum(is_present) - 1, 0)[loss.likelihood.y]
+    likelihood = Multinomial(renumbered, np.count_nonzero(is_present), loss.likelihood.weights)
+    offset = None if loss.offset is None else loss.offset[:, is_present]
+    fits = fit_path(Loss(loss.design, likelihood, offset), penalties, settings)
+    for index, (penalty, each) in enumerate(zip(penalties, fits, strict=True)):
+        coef = penalty.clip(blank).copy()
+        coef[0] += each.coef[0].min()
+        coef[:, is_present] = each.coef
+        fits[index] = replace(each, coef=coef)
+    return fits
+
+
+def _rescuing_scale(loss: Loss, penalty: Penalty) -> Array | None:
+    """Powers of two for the columns whose squares overflow or underflow, if there are any."""
+    size = np.maximum(loss.design.reach[1:], np.sqrt(penalty.l2[1:, 0]))
+    is_extreme = np.isfinite(size) & (size > 0) & ((size > _EXTREME) | (size < 1 / _EXTREME))
+    return np.where(is_extreme, np.ldexp(0.5, np.frexp(size)[1]), 1.0) if is_extreme.any() else None

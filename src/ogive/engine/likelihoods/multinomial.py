@@ -1,0 +1,188 @@
+"""Any number of classes, with one score for each class and probabilities from the softmax."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ogive.engine.compilation import Array, kernel, ordered_kernel, read_only
+from ogive.engine.designs.base import Rows
+from ogive.engine.likelihoods.base import LEAST_CURVATURE
+from ogive.engine.threads import run_tasks, split_rows
+from ogive.engine.vector_math import exp_negative, log1p_unit
+
+
+class Multinomial:
+    """`y` holds class numbers from 0. Adding a constant to all of a row's scores changes nothing."""
+
+    def __init__(self, y: Array, n_classes: int, weights: Array | None = None) -> None:
+        self.y = read_only(np.ascontiguousarray(y, dtype=np.int32))
+        self.n_outputs = n_classes
+        self.weights = read_only(np.ones(len(y)) if weights is None else np.ascontiguousarray(weights, float))
+
+    def evaluate(self, rows: slice, scores: Array) -> tuple[float, Array]:
+        residual = np.empty(scores.shape)
+        return _evaluate(scores, self.y[rows], self.weights[rows], residual), residual
+
+    def curvature(self, scores: Array) -> "MultinomialCurvature":
+        chances = np.empty(scores.shape)
+
+        def fill(rows: slice) -> None:
+            probabilities(scores[rows], chances[rows])
+            _keep_own_class_possible(self.y[rows], chances[rows])
+
+        run_tasks(fill, split_rows(len(scores), 8 * scores.size))
+        return MultinomialCurvature(chances, self.weights)
+
+    def class_weights(self) -> Array:
+        return np.bincount(self.y, self.weights, self.n_outputs)
+
+    def null_scores(self) -> Array:
+        scores = np.log(self.class_weights())
+        return scores - scores.mean()
+
+    def rarity(self) -> Array:
+        return self.weights / self.class_weights()[self.y]
+
+    def take(self, rows: Rows, weights: Array) -> "Multinomial":
+        return Multinomial(self.y[rows], self.n_outputs, weights)
+
+
+class MultinomialCurvature:
+    """w (diag(p) - p p') for each row.
+
+    That is the sum over pairs of classes of w p_k p_l (e_k - e_l)(e_k - e_l)', a form in which nothing
+    cancels when one probability is close to 1.
+    """
+
+    def __init__(self, chances: Array, weights: Array) -> None:
+        self.chances, self.weights = chances, weights
+        self.n_grams = chances.shape[1] * (chances.shape[1] - 1) // 2
+
+    @cached_property
+    def diagonal(self) -> Array:
+        out = np.empty(self.chances.shape)
+        _diagonal(self.chances, self.weights, out)
+        return out
+
+    @cached_property
+    def coupling(self) -> Array:
+        return self.chances * np.sqrt(self.weights)[:, None]
+
+    def apply(self, rows: slice, moves: Array) -> Array:
+        _apply(self.chances[rows], self.weights[rows], moves)
+        return moves
+
+    def gram_weights(self, rows: Rows) -> Array:
+        chances = self.chances[rows]
+        out = np.empty((len(chances), self.n_grams))
+        _pair_weights(chances, read_only(self.weights[rows]), out)
+        return out
+
+    def assemble(self, grams: Array) -> Array:
+        size, n_classes = len(grams), self.chances.shape[1]
+        hessian = np.zeros((size, n_classes, size, n_classes))
+        _spread_pairs(grams, hessian)
+        return hessian.reshape(size * n_classes, -1)
+
+
+@kernel
+def _odds_against_likeliest(scores: Array, out: Array, likeliest: Array) -> None:
+    for i in range(len(scores)):
+        best, top = 0, scores[i, 0]
+        for k in range(1, scores.shape[1]):
+            best, top = (k, scores[i, k]) if scores[i, k] > top else (best, top)
+        likeliest[i] = best
+        for k in range(scores.shape[1]):
+            out[i, k] = scores[i, k] - top
+    # One long loop vectorises where one for each row would not.
+    flat = out.ravel()
+    for at in range(len(flat)):
+        flat[at] = exp_negative(flat[at])
+
+
+@kernel
+def probabilities(scores: Array, out: Array) -> None:
+    """Fill `out` with the softmax of each row."""
+    _odds_against_likeliest(scores, out, np.empty(len(scores), np.uint32))
+    for i in range(len(out)):
+        total = 0.0
+        for k in range(out.shape[1]):
+            total += out[i, k]
+        inverse = 1.0 / total
+        for k in range(out.shape[1]):
+            out[i, k] *= inverse
+
+
+@kernel
+def _evaluate(scores: Array, y: Array, weights: Array, residual: Array) -> float:
+    likeliest = np.empty(len(scores), np.uint32)
+    _odds_against_likeliest(scores, residual, likeliest)
+    total = 0.0
+    for i in range(len(scores)):
+        # Leaving the likeliest class's 1 out of the sum keeps tiny losses and residuals accurate.
+        best, own = likeliest[i], np.uint32(y[i])
+        rest = 0.0
+        for k in range(scores.shape[1]):
+            rest += 0.0 if k == best else residual[i, k]
+        factor = weights[i] / (1.0 + rest)
+        for k in range(scores.shape[1]):
+            residual[i, k] *= factor
+        residual[i, own] = -rest * factor if own == best else residual[i, own] - weights[i]
+        log_total = log1p_unit(rest) if rest <= 1.0 else np.log(1.0 + rest)
+        total += weights[i] * (log_total + (scores[i, best] - scores[i, own]))
+    return total
+
+
+@kernel
+def _keep_own_class_possible(y: Array, chances: Array) -> None:
+    for i in range(len(y)):
+        chances[i, y[i]] = max(chances[i, y[i]], LEAST_CURVATURE)
+
+
+@ordered_kernel
+def _diagonal(chances: Array, weights: Array, out: Array) -> None:
+    n_classes = chances.shape[1]
+    for i in range(len(chances)):
+        # The other classes' chances, summed from both ends, in place of 1 - p.
+        before = after = 0.0
+        for k in range(n_classes):
+            out[i, k] = before
+            before += chances[i, k]
+        for k in range(n_classes - 1, -1, -1):
+            out[i, k] = weights[i] * chances[i, k] * (out[i, k] + after)
+            after += chances[i, k]
+
+
+@kernel
+def _apply(chances: Array, weights: Array, moves: Array) -> None:
+    for i in range(len(chances)):
+        mean = 0.0
+        for k in range(chances.shape[1]):
+            mean += chances[i, k] * moves[i, k]
+        for k in range(chances.shape[1]):
+            moves[i, k] = weights[i] * chances[i, k] * (moves[i, k] - mean)
+
+
+@kernel
+def _pair_weights(chances: Array, weights: Array, out: Array) -> None:
+    for i in range(len(chances)):
+        at = 0
+        for k in range(1, chances.shape[1]):
+            factor, pairs = weights[i] * chances[i, k], out[i, at:]
+            for other in range(k):
+                pairs[other] = factor * chances[i, other]
+            at += k
+
+
+@kernel
+def _spread_pairs(grams: Array, hessian: Array) -> None:
+    for a in range(len(grams)):
+        for b in range(len(grams)):
+            at = 0
+            for k in range(1, hessian.shape[1]):
+                for other in range(k):
+                    value = grams[a, b, at]
+                    hessian[a, k, b, other] = hessian[a, other, b, k] = -value
+                    hessian[a, k, b, k] += value
+                    hessian[a, other, b, other] += value
+                    at += 1

@@ -1,0 +1,128 @@
+"""The loss of a model on its data: a design and a likelihood, summed over the rows."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ogive.engine.compilation import Array, kernel
+from ogive.engine.designs import Design
+from ogive.engine.designs.base import Rows
+from ogive.engine.likelihoods import Curvature, Likelihood
+from ogive.engine.sampling import Sample, draw_sample
+from ogive.engine.vector_math import UNDERFLOW
+
+
+@dataclass
+class Point:
+    """Coefficients with the loss there, its gradient and the rows' scores. No penalty is included."""
+
+    coef: Array
+    loss: float
+    gradient: Array
+    scores: Array = field(repr=False)
+
+
+class Loss:
+    """The negative log-likelihood as a function of the design's coefficients.
+
+    `offset` is added to the scores, and has their shape.
+    """
+
+    def __init__(self, design: Design, likelihood: Likelihood, offset: Array | None = None) -> None:
+        self.design, self.likelihood, self.offset = design, likelihood, offset
+        self.shape = (design.n_columns + 1, likelihood.n_outputs)
+
+    def evaluate(self, coef: Array) -> Point:
+        losses = {}
+
+        def respond(rows: slice, scores: Array) -> Array:
+            if self.offset is not None:
+                scores += self.offset[rows]
+            losses[rows.start], residual = self.likelihood.evaluate(rows, scores)
+            return residual
+
+        scores = np.empty((self.design.n_rows, self.shape[1]))
+        gradient = self.design.sweep(coef, scores, respond)
+        # Sorted, so that the order in which threads finish does not change the rounding.
+        return Point(coef, sum(sorted(losses.values())), gradient, scores)
+
+    def residual(self, point: Point) -> Array:
+        """The derivatives of the loss with respect to the scores."""
+        return self.likelihood.evaluate(slice(None), point.scores)[1]
+
+    def curvature(self, point: Point) -> Curvature:
+        return self.likelihood.curvature(point.scores)
+
+    def hessian(self, curvature: Curvature, sample: Sample | None = None) -> Array:
+        """Second derivatives with respect to `coef.ravel()`: exact, or estimated from a sample of rows."""
+        if sample is None:
+            return curvature.assemble(self.design.grams(curvature.gram_weights, curvature.n_grams))
+
+        def weigh(rows: Rows) -> Array:
+            inflation = sample.inflation[np.searchsorted(sample.rows, rows)]  # type: ignore[call-overload]
+            return curvature.gram_weights(rows) * inflation[:, None]
+
+        return curvature.assemble(self.design.grams(weigh, curvature.n_grams, sample.rows))
+
+    def hessian_product(self, curvature: Curvature, direction: Array) -> Array:
+        return self.design.sweep(direction, np.empty((self.design.n_rows, self.shape[1])), curvature.apply)
+
+    def largest_move(self, before: Point, after: Point) -> float:
+        """The largest change in the score of a row that counts."""
+        return _largest_move(before.scores, after.scores, self.likelihood.weights)
+
+    def null_coef(self) -> Array:
+        """A start with no slopes, which is the optimum among such models unless there is an offset."""
+        coef = np.zeros(self.shape)
+        if self.design.has_intercept:
+            coef[0] = self.likelihood.null_scores()
+            if self.offset is not None:
+                shift = np.average(self.offset, axis=0, weights=self.likelihood.weights)
+                coef[0] -= shift if len(shift) == 1 else shift - shift.mean()
+        return coef
+
+    def sample(self, size: float, importance: Array) -> Sample:
+        """About `size` rows, favouring important ones, and enough of those that set a rare column."""
+        return draw_sample(size, importance, self.likelihood.weights, self._scarcity)
+
+    @cached_property
+    def _scarcity(self) -> Array | None:
+        return self.design.scarcity()
+
+    def on_sample(self, sample: Sample) -> "Loss":
+        """An unbiased estimate of this loss, on a copy of the sample's rows."""
+        rows = sample.rows
+        likelihood = self.likelihood.take(rows, self.likelihood.weights[rows] * sample.inflation)
+        return Loss(self.design.take(rows), likelihood, None if self.offset is None else self.offset[rows])
+
+    def on_design(self, design: Design) -> "Loss":
+        return Loss(design, self.likelihood, self.offset)
+
+    def reweighted(self, weights: Array) -> "Loss":
+        """The same rows with other weights: a fold or a resample, with no copy of the design."""
+        return Loss(self.design, self.likelihood.take(slice(None), weights), self.offset)
+
+
+@kernel
+def _largest_move(before: Array, after: Array, weights: Array) -> float:
+    """Scores so far out that they have no curvature left may move freely."""
+    n_outputs = before.shape[1]
+    # Non-negative floats order as their bits do, and a maximum of integers vectorises.
+    largest = 0
+    if n_outputs == 1:
+        old, new = before.ravel(), after.ravel()
+        for i in range(len(weights)):
+            gone = max(old[i], new[i]) < UNDERFLOW or min(old[i], new[i]) > -UNDERFLOW
+            move = 0.0 if gone or weights[i] == 0 else abs(new[i] - old[i])
+            largest = max(largest, np.float64(move).view(np.int64))  # type: ignore[assignment]
+        return np.int64(largest).view(np.float64)
+    bound = 0.0
+    for i in range(len(weights)):
+        best = 0
+        for k in range(1, n_outputs):
+            best = k if after[i, k] > after[i, best] else best
+        for k in range(n_outputs if weights[i] > 0 else 0):
+            was, now = before[i, k] - before[i, best], after[i, k] - after[i, best]
+            bound = max(bound, 0.0 if max(was, now) < UNDERFLOW else abs(now - was))
+    return bound

@@ -1,0 +1,1 @@
+"""One Newton loop, and the ways in which it gets its steps."""
