@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ogive.tables import find_non_predictors, match_column
+from ogive.tables import ReadOptions, find_non_predictors, match_column, read_table
 
 ROWS = np.arange(60)
 SCATTERED = ROWS * 37 % 101
@@ -20,6 +20,7 @@ SCATTERED = ROWS * 37 % 101
         ("Unnamed: 0", SCATTERED, "an ID"),
         ("gap", [np.nan] * 60, "empty"),
         ("income", SCATTERED, None),
+        ("nullable", pd.array([None, *SCATTERED], "Int64"), None),
         ("paid", SCATTERED, None),
         ("year", ROWS + 1950, None),
         ("dose", ROWS[:10], None),
@@ -34,6 +35,15 @@ def test_what_cannot_be_a_predictor(name, values, reason):
 
 def test_spared_columns_stay():
     assert find_non_predictors(pd.DataFrame({"id": ROWS, "key": ROWS}), spare=["key"]) == {"id": "an ID"}
+
+
+@pytest.mark.parametrize("rows", [60, 120_000])
+def test_the_reader_can_leave_ids_out(saved, rows):
+    lines = [f"{row % 2},P{row},Q{row},{row + 1},g{row % 7}\n" for row in range(rows)]
+    path = saved("y,ref,declared,n,g\n" + "".join(lines))
+    table = read_table(path, ["y"], ReadOptions(categorical=["declared"]), others=True, leave_out_ids=True)
+    assert table.left_out == {"ref": "an ID", "n": "an ID"}
+    assert list(table.frame) == ["y", "declared", "g"]
 
 
 def test_matching_a_name_in_a_frame():

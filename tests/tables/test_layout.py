@@ -1,5 +1,6 @@
 import csv
 import io
+import itertools
 
 import pytest
 from hypothesis import given
@@ -132,6 +133,22 @@ def test_a_surprise_in_a_late_block_loses_nothing(read, monkeypatch, late):
     assert others["x"].tolist() == [row + 0.5 for row in range(600)]
     assert others["g"].tolist() == [f"g{row % 3}" for row in range(600)]
     assert table.lines[-1] == 603 + late.count("\n")
+
+
+@given(
+    st.lists(st.sampled_from(["1,a\n", "2,é\r\n", "3,c\r", '4,"d\n5,e"\n', "6\n", " \n", "7,g,\n"])),
+    st.integers(1, 30),
+)
+def test_lines_are_true_wherever_blocks_end(tmp_path_factory, rows, block_bytes):
+    rows = ["x,g\n", "0,a\n", *rows]
+    starts = itertools.accumulate((len(row.splitlines()) for row in rows), initial=1)
+    expected = [(line, int(row[0])) for line, row in zip(starts, rows, strict=False) if row[0].isdigit()]
+    path = tmp_path_factory.mktemp("any") / "data.csv"
+    path.write_bytes("".join(rows).encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+        table = read_table(path, ["x"])
+    assert list(zip(table.lines, table.frame["x"], strict=True)) == expected
 
 
 @pytest.mark.parametrize("cell", ["oops", "inf", "0x1F", "1e999"])

@@ -129,6 +129,12 @@ def test_a_sheet_means_what_a_csv_would(read):
     assert table.place(1).startswith("row 5 of ")
 
 
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    index = pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)], names=["site", "visit"])
+    pd.DataFrame({"x": [4, 5, 6]}, index).to_excel(tmp_path / "merged.xlsx", merge_cells=True)
+    assert read_table(tmp_path / "merged.xlsx").frame["site"].tolist() == ["a", "a", "b"]
+
+
 def test_choosing_a_sheet(read):
     book = as_workbook(first=[["a", "b"], [1, 2]], second=[["c", "d"], [3, 4]])
     assert "'second'" in read(book).notes[0]

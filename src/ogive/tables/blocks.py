@@ -32,6 +32,10 @@ def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         return list(pool.map(work, items))
 
 
+def block_end(data: Bytes, start: int) -> int:
+    return data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+
+
 class IrregularError(Exception):
     """Some line is not one full row, or some cell is not of the type asked for."""
 
@@ -50,14 +54,14 @@ class Parsed:
 
 
 class BlockParser:
-    def __init__(self, data: Bytes, start: int, separator: str, width: int, decimal_mark: str) -> None:
+    def __init__(self, data: Bytes, text: slice, separator: str, width: int, decimal_mark: str) -> None:
         self._data = data
         self._separator = separator
         self._names = [str(position) for position in range(width)]
         self._decimal_mark = decimal_mark
-        cuts = [start]
-        while cuts[-1] < len(data):
-            cuts.append(data.find(b"\n", cuts[-1] + BLOCK_BYTES) + 1 or len(data))
+        cuts = [text.start]
+        while cuts[-1] < text.stop:
+            cuts.append(block_end(data, cuts[-1]))
         texts = [slice(*ends) for ends in pairwise(cuts)]
         first_rows = list(accumulate(map_on_cores(self._count_lines, texts), initial=0))
         self._blocks = [
@@ -71,16 +75,20 @@ class BlockParser:
         try:
             return self._parse_as(types)
         except _NotNumbersError as error:
-            # Once is cheap. A file that is dirty throughout must not cost one pass for each column.
             dirty = dict.fromkeys(error.positions, pa.string())
         try:
             return self._parse_as(types | dirty)
         except _NotNumbersError:
+            # A file that is dirty throughout must not cost one pass for each column.
             return self._parse_as(types | dict.fromkeys(numeric, pa.string()))
 
     def _count_lines(self, text: slice) -> int:
-        # The last byte ends a line, whether or not it is a line feed.
-        return 1 + int(np.count_nonzero(np.frombuffer(self._data, np.uint8)[text][:-1] == ord("\n")))
+        content = np.frombuffer(self._data, np.uint8)[text]
+        ends = content[:-1] == ord("\n")
+        if self._data.find(b"\r", text.start, text.stop) >= 0:
+            ends |= (content[:-1] == ord("\r")) & (content[1:] != ord("\n"))
+        # The last byte ends a line, whatever it is.
+        return 1 + int(np.count_nonzero(ends))
 
     def _parse_as(self, types: dict[int, pa.DataType]) -> Parsed:
         numbers = {position: np.empty(self.rows) for position, kind in types.items() if kind == NUMBERS}
@@ -141,7 +149,7 @@ class BlockParser:
             suspects &= are_blank(column)
             if not suspects.any():
                 return {}
-        lines, separator = self._data[block.text].split(b"\n"), self._separator.encode()
+        lines, separator = self._data[block.text].splitlines(), self._separator.encode()
         return {
             block.rows.start + row: lines[row].count(separator) + 1
             for row in np.flatnonzero(suspects).tolist()

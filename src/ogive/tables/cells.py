@@ -21,7 +21,24 @@ class Cells:
     columns: dict[int, pa.ChunkedArray]
     lines: np.ndarray
     faults: dict[int, str] = field(default_factory=dict)
+    short_lines: list[int] = field(default_factory=list)
     categories: Collection[int] = ()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
+        """Consecutive parts of one text file, end to end."""
+        columns = {
+            position: pa.chunked_array(
+                [chunk for part in parts for chunk in part.columns[position].chunks], column.type
+            )
+            for position, column in parts[0].columns.items()
+        }
+        return cls(
+            columns,
+            np.concatenate([part.lines for part in parts]),
+            {line: fault for part in parts for line, fault in part.faults.items()},
+            [line for part in parts for line in part.short_lines],
+        )
 
     def leave_out(self, lines: Collection[int]) -> None:
         if not len(lines):
@@ -31,6 +48,7 @@ class Cells:
         self.columns = {position: column.filter(stays) for position, column in self.columns.items()}
         self.lines = self.lines[stays]
         self.faults = {line: fault for line, fault in self.faults.items() if line not in unwanted}
+        self.short_lines = [line for line in self.short_lines if line not in unwanted]
 
 
 class Grid(Protocol):

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ogive.tables.dates import INSTANT, look_like_dates, parse_dates
+from ogive.tables.dates import INSTANT, cast_iso_dates, look_like_dates, parse_dates
 from ogive.tables.errors import TableError, listed, option, quoted
 from ogive.tables.identifiers import is_mostly_unique
 from ogive.tables.levels import case_variants, respell, to_categorical
@@ -77,6 +77,8 @@ class ColumnReader:
     def read(self, cells: pa.ChunkedArray) -> Column:
         if is_text(cells.type) and self.kind in (None, "number"):
             cells = cast_plain_numbers(cells.cast(pa.large_string()), self.decimal) or cells
+        if is_text(cells.type) and self.kind in (None, "date") and not self.options.missing:
+            cells = cast_iso_dates(cells.cast(pa.large_string())) or cells
         stored = _stored_kind(cells.type)
         if stored == "number" and self.kind in (None, stored):
             return self._stored_numbers(cells)

@@ -33,12 +33,22 @@ def look_like_dates(values: pa.Array) -> np.ndarray:
     return matches(values, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED_MONTH}")
 
 
+def cast_iso_dates(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | None:
+    """A short cut for text that is blank or ISO 8601 throughout; None for any other."""
+    for kind in (INSTANT, pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            # A failing cast still visits every cell, so the first few are tried alone.
+            for part in (cells[:100], cells):
+                instants = pc.if_else(pc.equal(part, ""), None, part).cast(kind)
+            return instants.cast(INSTANT)
+    return None
+
+
 def parse_dates(values: pa.Array, day_first: bool | None) -> tuple[np.ndarray, np.ndarray]:
     """The instants, with NaT for other values, and which of those others could be read in two ways."""
     ambiguous = np.zeros(len(values), dtype=bool)
-    with suppress(pa.ArrowInvalid):
-        iso = pc.if_else(pc.equal(values, ""), None, values)
-        return iso.cast(INSTANT).to_numpy(zero_copy_only=False, writable=True), ambiguous
+    if (iso := cast_iso_dates(values)) is not None:
+        return iso.to_numpy(zero_copy_only=False, writable=True), ambiguous
     instants = np.full(len(values), np.datetime64("NaT", "us"))
     clear = matches(values, f"{_YEAR_FIRST}|{_NAMED_MONTH}")
     instants[clear] = _to_instants(values.filter(clear))

@@ -1,7 +1,7 @@
 """CSV and its relatives.
 
-Arrow's parallel parser reads a file in which every line is one full row. Any other file goes row by row
-through the `csv` module, which knows the line that it is on and refuses a quote that is out of place.
+Arrow reads the blocks in which every line is one full row. Any other block goes row by row through the
+`csv` module, which knows the line that it is on and refuses a quote that is out of place.
 """
 
 import codecs
@@ -9,11 +9,12 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from ogive.tables.blocks import NUMBERS, BlockParser, IrregularError
+from ogive.tables.blocks import NUMBERS, BlockParser, IrregularError, block_end
 from ogive.tables.cells import Cells
 from ogive.tables.errors import TableError, option
 from ogive.tables.names import tidy
@@ -69,11 +70,12 @@ class DelimitedGrid:
         self.decimal = DecimalClues.gather(self._sample, options.decimal, self._separator != ";")
 
     def cells(self, positions: Sequence[int], verbatim: Collection[int], keep_empty_rows: bool) -> Cells:
-        found = None if self._is_padded else self._read_regular(positions, verbatim, keep_empty_rows)
-        if found is None:
-            records = self._records(self._text(self._body_start), self._first_line, strict=True)
-            found = gather(records, len(self.names), positions, keep_empty_rows, self.notes)
-        cells, tail = found
+        body = slice(self._body_start, len(self._data))
+        types = self._likely_types(positions, verbatim)
+        try:
+            cells, tail, _ = self._read_regular(body, self._first_line, types, keep_empty_rows)
+        except IrregularError:
+            cells, tail = self._read_irregular(positions, keep_empty_rows)
         flag_totals(cells, self._head, tail)
         return cells
 
@@ -105,24 +107,39 @@ class DelimitedGrid:
             ) from error
 
     def _read_regular(
-        self, positions: Sequence[int], verbatim: Collection[int], keep_empty_rows: bool
-    ) -> tuple[Cells, list[Record]] | None:
-        """The cells and the last rows, or None unless each line is exactly one full row."""
-        width, first = len(self.names), self._first_line
-        parser = BlockParser(self._data, self._body_start, self._separator, width, self.decimal.likely or ".")
-        try:
-            parsed = parser.parse(self._likely_types(positions, verbatim))
-        except IrregularError:
-            return None
-        cells = Cells(parsed.columns, np.arange(first, first + parser.rows))
-        cells.leave_out(
-            [
-                first + row
-                for row, count in parsed.empty.items()
-                if not (keep_empty_rows and is_row(count, width))
-            ]
-        )
-        return cells, self._tail(first + parser.rows)
+        self, text: slice, first_line: int, types: dict[int, pa.DataType], keep_empty_rows: bool
+    ) -> tuple[Cells, list[Record], int]:
+        """The cells, the last rows and the number of the next line."""
+        if self._is_padded:
+            raise IrregularError
+        width = len(self.names)
+        parser = BlockParser(self._data, text, self._separator, width, self.decimal.likely or ".")
+        parsed = parser.parse(types)
+        next_line = first_line + parser.rows
+        cells = Cells(parsed.columns, np.arange(first_line, next_line))
+        gaps = [row for row, count in parsed.empty.items() if not (keep_empty_rows and is_row(count, width))]
+        cells.leave_out([first_line + row for row in gaps])
+        return cells, self._tail(text, next_line), next_line
+
+    def _read_irregular(self, positions: Sequence[int], keep_empty_rows: bool) -> tuple[Cells, list[Record]]:
+        """Block by block, so that one odd line slows only its own block."""
+        types = dict.fromkeys(positions, pa.string())
+        parts: list[Cells] = []
+        tail: list[Record] = []
+        start, line = self._body_start, self._first_line
+        while start < len(self._data) or not parts:
+            stop = block_end(self._data, start)
+            try:
+                part, last, line = self._read_regular(slice(start, stop), line, types, keep_empty_rows)
+            except IrregularError:
+                lines = _CountedLines(self._text(start), start, line)
+                records = lines.until(stop, self._records(lines, line, strict=True))
+                part, last = gather(records, len(self.names), positions, keep_empty_rows)
+                stop, line = lines.offset, lines.next_line
+            parts.append(part)
+            tail += last
+            start = stop
+        return Cells.joined(parts), tail[-TAIL_ROWS:]
 
     def _likely_types(self, positions: Sequence[int], verbatim: Collection[int]) -> dict[int, pa.DataType]:
         width = len(self.names)
@@ -136,16 +153,38 @@ class DelimitedGrid:
                 types[position] = _LEVELS if repeats else pa.string()
         return types
 
-    def _tail(self, end_line: int) -> list[Record]:
-        start = max(self._body_start, len(self._data) - _SAMPLE_BYTES)
-        lines = self._data[start:].splitlines()[start > self._body_start :]
+    def _tail(self, text: slice, end_line: int) -> list[Record]:
+        start = max(text.start, text.stop - _SAMPLE_BYTES)
+        lines = self._data[start : text.stop].splitlines()[start > text.start :]
         tail: list[Record] = []
         for back, line in enumerate(reversed(lines), start=1):
             records = self._records([line.decode()], end_line - back, strict=False)
             tail += [record for record in records if not record.is_empty()]
             if len(tail) == TAIL_ROWS:
                 break
-        return tail
+        return tail[::-1]
+
+
+@dataclass
+class _CountedLines:
+    """Lines that keep track of where in the file the next one starts."""
+
+    text: Iterable[str]
+    offset: int
+    next_line: int
+
+    def __iter__(self) -> Iterator[str]:
+        for line in self.text:
+            self.offset += len(line.encode())
+            self.next_line += 1
+            yield line
+
+    def until(self, offset: int, records: Iterable[Record]) -> Iterator[Record]:
+        """The records made of these lines, up to the first that reaches `offset`."""
+        for record in records:
+            yield record
+            if self.offset >= offset:
+                return
 
 
 def _find_separator(lines: list[str]) -> str:

@@ -32,7 +32,7 @@ def is_mostly_unique(distinct: int, rows: int) -> bool:
 
 
 def _judge(name: str, column: pd.Series) -> str | None:
-    if column.iloc[:1].isna().all() and column.isna().all():
+    if pd.isna(column.array[:1]).all() and column.isna().all():
         return "empty"
     if column.dtype.kind in "iuf":
         return "an ID" if _is_numeric_id(name, column) else None
@@ -53,7 +53,11 @@ def _judge(name: str, column: pd.Series) -> str | None:
 
 def _is_numeric_id(name: str, column: pd.Series) -> bool:
     named_id, named_serial = _ID_NAME.search(name), _SERIAL_NAME.search(name)
-    if not (named_id or named_serial or column.iloc[:2].dropna().tolist() in ([0, 1], [1, 2])):
+    if not (
+        named_id
+        or named_serial
+        or column.array[:2].to_numpy(float, na_value=np.nan).tolist() in ([0, 1], [1, 2])
+    ):
         return False
     values = column.dropna().to_numpy()
     if len(values) >= _SHORTEST_ROW_COUNT and values[0] in (0, 1) and (np.diff(values) == 1).all():

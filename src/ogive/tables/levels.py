@@ -11,13 +11,16 @@ import pyarrow.compute as pc
 from ogive.tables.names import tidy
 from ogive.tables.text import Distinct, matches
 
+# More than this are IDs, whose order means nothing and takes seconds to find.
+_MOST_SORTED = 200_000
+
 
 def to_categorical(text: Distinct, missing: np.ndarray, keep_order: bool) -> pd.Categorical:
     """One level for each value in use: sorted, by size if all are numbers, unless the order is kept."""
     used = ~missing & (text.counts > 0)
     coded = text.values.filter(used).dictionary_encode()
     levels = coded.dictionary
-    order = np.arange(len(levels)) if keep_order else _sorting_order(levels)
+    order = np.arange(len(levels)) if keep_order or len(levels) > _MOST_SORTED else _sorting_order(levels)
     rank = np.empty(len(levels), dtype=np.min_scalar_type(-len(levels) - 2))
     rank[order] = np.arange(len(levels))
     codes = np.full(len(text.values), -1, dtype=rank.dtype)

@@ -142,7 +142,8 @@ def _apply_symbols(values: pa.Array, numbers: np.ndarray) -> None:
 
 def whole_if_possible(numbers: np.ndarray) -> np.ndarray:
     """Integers if every value is one, so that an outcome or a level reads `1` and not `1.0`."""
-    for part in (numbers[:64], numbers):
-        if not (part == np.trunc(part)).all():
-            return numbers
-    return numbers.astype(np.int64) if max(-numbers.min(), numbers.max()) < LARGEST_EXACT else numbers
+    if not (numbers[:64] == np.trunc(numbers[:64])).all():
+        return numbers
+    with np.errstate(invalid="ignore"):
+        whole = numbers.astype(np.int64)
+    return whole if (whole == numbers).all() else numbers

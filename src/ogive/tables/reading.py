@@ -1,7 +1,7 @@
 """A file as a typed frame, for fitting or for scoring."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
 import numpy as np
@@ -13,6 +13,7 @@ from ogive.tables.cells import Cells, Grid
 from ogive.tables.columns import Column, ColumnReader, Doubt, Kind
 from ogive.tables.delimited import DelimitedGrid
 from ogive.tables.errors import TableError, option, quoted
+from ogive.tables.identifiers import find_non_predictors
 from ogive.tables.names import ColumnFinder
 from ogive.tables.options import ReadOptions
 from ogive.tables.records import no_rows
@@ -20,6 +21,7 @@ from ogive.tables.source import PathLike, describe, is_workbook, load
 from ogive.tables.text import are_blank, is_text
 
 _FEWEST_ROWS_FOR_THREADS = 50_000
+_ID_SAMPLE_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Table:
         kept: The `keep` columns as the file has them. It has no columns after `read_table`.
         source: The file, as messages name it.
         unit: What `lines` counts: "line" or "row".
+        left_out: The columns that `leave_out_ids` removed, each with what it is.
     """
 
     frame: pd.DataFrame
@@ -43,6 +46,7 @@ class Table:
     kept: pd.DataFrame
     source: str
     unit: str
+    left_out: dict[str, str] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         """Where a row is, for a message: "line 7 of data.csv"."""
@@ -55,11 +59,14 @@ def read_table(
     options: ReadOptions | None = None,
     *,
     others: bool = False,
+    leave_out_ids: bool = False,
 ) -> Table:
     """Read a file for fitting. Its cells decide each column's kind, and a doubtful cell is an error.
 
     Only `columns` are read, or all if that is None or `others` is true. They are found regardless of case
     and stray spaces, and the frame has them in the file's order under the caller's spelling.
+    `leave_out_ids` applies `find_non_predictors` to the columns that are neither named nor declared
+    categorical. On a large file that is much quicker than reading the IDs first.
     """
     file = _File(path, options or ReadOptions())
     names = file.choose(columns or (), others or columns is None)
@@ -80,8 +87,13 @@ def read_table(
             declared = position in cells.categories
             kind: Kind | None = "category" if declared or position in categorical else None
             readers[name] = ColumnReader(name, file.options, file.grid.decimal, kind, keep_order=declared)
-    read = _read_columns(readers, names, cells)
-    table = file.table(cells, read, problems={}, kept={})
+    spare = [name for name in readers if name in (columns or ()) or names[name] in categorical]
+    left_out = _evident_ids(readers, names, cells, spare) if leave_out_ids else {}
+    read = _read_columns({name: readers[name] for name in readers if name not in left_out}, names, cells)
+    if leave_out_ids:
+        left_out |= find_non_predictors(_frame(read), spare)
+        read = {name: column for name, column in read.items() if name not in left_out}
+    table = replace(file.table(cells, read, problems={}, kept={}), left_out=left_out)
     for name, column in read.items():
         if column.doubts:
             raise TableError(_explain(table, name, column.doubts[0]))
@@ -146,15 +158,19 @@ class _File:
         cells.leave_out(self.options.skip_lines)
         if not len(cells.lines):
             raise no_rows(self.where)
+        if cells.short_lines:
+            self.grid.notes.append(
+                f"Rows shorter than the header: {len(cells.short_lines):,}, the first on line "
+                f"{cells.short_lines[0]}. The cells that they lack count as missing."
+            )
         return cells
 
     def table(
         self, cells: Cells, read: dict[str, Column], problems: dict[int, str], kept: dict[str, pd.Series]
     ) -> Table:
         index = pd.RangeIndex(len(cells.lines))
-        values = {name: column.values for name, column in read.items()}
         return Table(
-            frame=pd.DataFrame(values, index=index, copy=False),
+            frame=_frame(read, index),
             lines=cells.lines,
             notes=self.grid.notes + [note for column in read.values() for note in column.notes],
             problems=problems,
@@ -185,6 +201,27 @@ def _read_columns(readers: dict[str, ColumnReader], names: dict[str, int], cells
     if len(cells.lines) < _FEWEST_ROWS_FOR_THREADS:
         return {name: read(name) for name in readers}
     return dict(zip(readers, map_on_cores(read, list(readers)), strict=True))
+
+
+def _frame(read: dict[str, Column], index: pd.Index | None = None) -> pd.DataFrame:
+    return pd.DataFrame({name: column.values for name, column in read.items()}, index=index, copy=False)
+
+
+def _evident_ids(
+    readers: dict[str, ColumnReader], names: dict[str, int], cells: Cells, spare: Collection[str]
+) -> dict[str, str]:
+    """The text columns of a long file in which even a large sample hardly ever repeats itself."""
+    if len(cells.lines) < 2 * _ID_SAMPLE_ROWS:
+        return {}
+    rows = np.sort(np.random.default_rng(0).choice(len(cells.lines), _ID_SAMPLE_ROWS, replace=False))
+    found: dict[str, str] = {}
+    for name, reader in readers.items():
+        column = cells.columns[names[name]]
+        if name not in spare and is_text(column.type):
+            sample = _frame({name: reader.read(column.take(rows))})
+            if sample[name].dtype == "category" and sample[name].nunique() > 0.99 * _ID_SAMPLE_ROWS:
+                found |= find_non_predictors(sample)
+    return found
 
 
 def _as_written(column: pa.ChunkedArray) -> pd.Series:

@@ -16,7 +16,7 @@ from ogive.tables.options import ReadOptions
 
 HEAD_ROWS = 200
 TAIL_ROWS = 5
-_BATCH_CELLS = 100_000
+_BATCH_CELLS = 20_000
 _TOTAL_LABEL = re.compile(r"(grand |sub-?)?totals?|sum|summe|gesamt|average|mean", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+]?[\d.,]*\d")
 
@@ -77,7 +77,7 @@ def _find_header(rows: list[Record]) -> int:
 
 
 def gather(
-    records: Iterable[Record], width: int, positions: Sequence[int], keep_empty_rows: bool, notes: list[str]
+    records: Iterable[Record], width: int, positions: Sequence[int], keep_empty_rows: bool
 ) -> tuple[Cells, list[Record]]:
     """Columns of text from rows of any length, and the last rows."""
     chunks: dict[int, list[pa.Array]] = {position: [] for position in positions}
@@ -109,13 +109,8 @@ def gather(
             flat += cells
         for position in positions:
             chunks[position].append(pa.array(flat[position::width], pa.string()))
-    if short:
-        notes.append(
-            f"Rows shorter than the header: {len(short):,}, the first on line {short[0]}. "
-            "The cells that they lack count as missing."
-        )
     columns = {position: pa.chunked_array(parts, pa.string()) for position, parts in chunks.items()}
-    return Cells(columns, np.array(lines, dtype=np.int64), faults), list(tail)
+    return Cells(columns, np.array(lines, dtype=np.int64), faults, short), list(tail)
 
 
 def is_row(empty_cells: int, width: int) -> bool:

@@ -2,11 +2,18 @@
 
 import io
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from ogive.tables.cells import Cells
 from ogive.tables.errors import TableError, listed, option, quoted
@@ -33,6 +40,7 @@ class WorkbookGrid:
         self.notes: list[str] = []
         head = list(islice(self._records(0), HEAD_ROWS + (options.header_line or 0)))
         self._header, self._head = split_head(head, options, where, self.notes)
+        self._fill_merged_cells(sheet)
         self.names = [tidy(cell) for cell in self._header.cells]
         self.advice = header_advice(self._header)
         if options.sheet is None and (others := [name for name in book.sheet_names if name != sheet.name]):
@@ -44,9 +52,17 @@ class WorkbookGrid:
 
     def cells(self, positions: Sequence[int], verbatim: Collection[int], keep_empty_rows: bool) -> Cells:
         records = self._records(self._header.line)
-        cells, tail = gather(records, len(self.names), positions, keep_empty_rows, self.notes)
+        cells, tail = gather(records, len(self.names), positions, keep_empty_rows)
         flag_totals(cells, self._head, tail)
         return cells
+
+    def _fill_merged_cells(self, sheet: Any) -> None:
+        """A cell merged down over several rows of data holds its value for each of them."""
+        with suppress(MergedCellsNotLoaded, MergedCellsNotSupported):
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+                if top >= self._header.line and left < len(self._header.cells):
+                    for row in self._rows[top + 1 : bottom + 1]:
+                        row[left] = self._rows[top][left]
 
     def _records(self, start: int) -> Iterator[Record]:
         mark = self.decimal.likely or "."
@@ -65,7 +81,7 @@ def _as_text(cell: object, decimal_mark: str) -> str:
 def _choose_sheet(book: CalamineWorkbook, choice: str | int | None, where: str) -> Any:
     if choice is None:
         shown = (about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible)
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height > 1]
+        sheets = [sheet for sheet in (_open_sheet(book, name) for name in shown) if sheet.height > 1]
         if not sheets:
             raise no_rows(where)
         # A sheet of one column is more likely a cover page than the table.
@@ -79,4 +95,11 @@ def _choose_sheet(book: CalamineWorkbook, choice: str | int | None, where: str) 
             f"There is no sheet {choice!r} in {where}. Its sheets are {listed(book.sheet_names)}; "
             f"choose with {option('sheet', book.sheet_names[0])}."
         )
-    return book.get_sheet_by_name(name)
+    return _open_sheet(book, name)
+
+
+def _open_sheet(book: CalamineWorkbook, name: str) -> Any:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
