@@ -49,8 +49,6 @@ def fit(loss: Loss, penalty: Penalty, settings: Settings = _DEFAULTS, start: Arr
     Without a penalty the engine cannot tell separated data, on which the objective has no minimum, from
     a solved problem; `ogive.separability` does.
     """
-    if pass_cost(loss) < _SMALL_PASS and not settings.rough and settings.tol <= _DEFAULTS.tol:
-        settings = replace(settings, tol=min(settings.tol, 1e-7))
     return fit_path(loss, [penalty], settings, start)[0]
 
 
@@ -58,6 +56,8 @@ def fit_path(
     loss: Loss, penalties: Sequence[Penalty], settings: Settings = _DEFAULTS, start: Array | None = None
 ) -> list[Fit]:
     """Fit each penalty from the fit before it. They should differ only in strength, strongest first."""
+    if pass_cost(loss) < _SMALL_PASS and not settings.rough and settings.tol <= _DEFAULTS.tol:
+        settings = replace(settings, tol=min(settings.tol, 1e-7))
     # Overflow in a trial step is expected, and the results are checked.
     with own_threads(), np.errstate(all="ignore"):
         is_present = loss.likelihood.class_weights() > 0
@@ -92,7 +92,7 @@ def _descend(
 ) -> Iterator[tuple[Array, int, bool]]:
     is_smooth = all(penalty.is_smooth for penalty in penalties)
     is_wide = not is_smooth and needs_working_set(loss)
-    point = _first_point(loss, penalties[0], start, with_pilot=not is_wide)
+    point = _first_point(loss, penalties[0], start, not is_wide)
     # The first pass doubles as the check of the input: NaN and infinity reach the gradient.
     if not np.isfinite(point.gradient).all():
         require_finite(*loss.design.column_range())

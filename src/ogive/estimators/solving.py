@@ -1,0 +1,52 @@
+"""Runs the engine for the estimators, and reports what went wrong in the user's terms."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ogive.engine import Array, ElasticNet, Fit, Settings, fit, own_threads
+from ogive.inputs import Columns, Training
+
+
+def thread_limit(n_jobs: int | None) -> Any:
+    return own_threads(n_jobs if n_jobs is not None and n_jobs > 0 else None)
+
+
+def solve(
+    training: Training, net: ElasticNet, C: float, settings: Settings, start: Array | None = None
+) -> Fit:
+    loss = training.loss
+    if settings.max_iter == 0 and start is None:
+        start = np.zeros(loss.shape)
+    with training.columns.naming_bad_values():
+        result = fit(loss, net.penalty(loss, C), settings, start)
+    warn_unless_converged([result], settings)
+    return result
+
+
+def warn_unless_converged(fits: Sequence[Fit], settings: Settings) -> None:
+    failed = [each for each in fits if not each.converged]
+    if not failed:
+        return
+    subject = "The fit" if len(fits) == 1 else f"{len(failed)} of {len(fits)} fits"
+    if failed[0].n_iter >= settings.max_iter:
+        cause = f"max_iter={settings.max_iter} was reached. Raise max_iter, or lower C"
+    else:
+        cause = (
+            "rounding error stopped all progress. Lower C, or drop extreme values and nearly equal columns"
+        )
+    warnings.warn(f"{subject} did not converge to the optimum: {cause}.", ConvergenceWarning, stacklevel=4)
+
+
+def to_user_layout(coef: Array, columns: Columns) -> tuple[Array, Array]:
+    """The engine's coefficients as scikit-learn's `coef_` and `intercept_`."""
+    return np.ascontiguousarray(columns.to_user_order(coef[1:]).T), coef[0].copy()
+
+
+def to_engine_layout(slopes: Array, intercept: Any, columns: Columns, padding: int = 0) -> Array:
+    coef = np.zeros((1 + slopes.shape[1] + padding, slopes.shape[0]))
+    coef[0], coef[1 : 1 + slopes.shape[1]] = intercept, columns.to_design_order(slopes.T)
+    return coef
