@@ -1,0 +1,1 @@
+"""Times ogive beside its peers. See docs/benchmarks.md."""
