@@ -8,6 +8,15 @@ _HOMES = {
     "LogisticRegression": "ogive.estimators.logistic",
     "LogisticRegressionCV": "ogive.estimators.cross_validated",
     "regularization_path": "ogive.estimators.path",
+    "Model": "ogive.model.model",
+    "ModelError": "ogive.model.errors",
+    "UnscoredRowsWarning": "ogive.model.errors",
+    "fit": "ogive.model.fitting",
+    "load": "ogive.model.saving",
+    "separation": "ogive.separability.verdict",
+    "Separation": "ogive.separability.result",
+    "SeparationWarning": "ogive.separability.warning",
+    "SeparationUndecidedError": "ogive.separability.errors",
     "logit": "ogive.links",
     "odds": "ogive.links",
     "probability": "ogive.links",
@@ -22,6 +31,15 @@ if TYPE_CHECKING:
     from ogive.links import odds as odds
     from ogive.links import probability as probability
     from ogive.links import sigmoid as sigmoid
+    from ogive.separability.errors import SeparationUndecidedError as SeparationUndecidedError
+    from ogive.separability.result import Separation as Separation
+    from ogive.separability.verdict import separation as separation
+    from ogive.separability.warning import SeparationWarning as SeparationWarning
+    from ogive.model.errors import ModelError as ModelError
+    from ogive.model.errors import UnscoredRowsWarning as UnscoredRowsWarning
+    from ogive.model.fitting import fit as fit
+    from ogive.model.model import Model as Model
+    from ogive.model.saving import load as load
 
 __all__ = list(_HOMES)
 

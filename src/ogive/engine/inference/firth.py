@@ -1,0 +1,142 @@
+"""Firth's method: maximum likelihood with half the log-determinant of the information added."""
+
+from dataclasses import dataclass, field
+from math import inf
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ogive.engine.compilation import Array
+from ogive.engine.designs import Dense
+from ogive.engine.fitting import fit, require_finite
+from ogive.engine.inference.baseline import from_baseline, gradient_in_table, hessian_in_table, table_shape
+from ogive.engine.inference.information import class_chances, score_variances
+from ogive.engine.inference.profile import Profile
+from ogive.engine.inference.surface import MOST_ITERATIONS, Spot, Surface, held_minimum
+from ogive.engine.inference.whitening import whiten_columns
+from ogive.engine.loss import Loss
+from ogive.engine.penalty import Penalty
+from ogive.engine.solvers.newton import Settings
+from ogive.engine.threads import own_threads
+
+MOST_COEFFICIENTS = 1000
+MOST_VALUES = 250_000_000  # rows x columns, of which a dense copy is made
+MOST_WORK = 50_000_000_000  # rows x coefficients squared, the cost of one iteration
+
+_DEFAULTS = Settings(max_iter=MOST_ITERATIONS)
+
+
+class FirthSurface(Surface):
+    """The penalised loss on an orthonormal copy of the columns, where the determinant is accurate."""
+
+    def __init__(self, loss: Loss) -> None:
+        design, weights = loss.design, loss.likelihood.weights
+        whitening = whiten_columns(design, weights)
+        if not np.isfinite(whitening.lengths).all():
+            require_finite(*design.column_range())
+        basis = whitening.basis
+        if basis.shape[1] < design.n_columns + design.has_intercept:
+            raise ValueError("Firth's method needs linearly independent columns. Drop the redundant ones.")
+        shape = table_shape(loss)
+        copy = Dense(design.scores(basis), has_intercept=False)
+        to_raw = np.kron(design.to_raw(basis), np.eye(shape[1]))
+        super().__init__(loss.on_design(copy), shape, np.zeros(len(to_raw)), to_raw)
+        # What the change of coordinates adds to the penalty.
+        self.shift = shape[1] * np.linalg.slogdet(basis[-basis.shape[1] :])[1]
+        # The copy has no intercept, so the first row of its table is not a coordinate.
+        self._skip = shape[1]
+
+    def evaluate(self, coordinates: Array) -> Spot:
+        loss, skip = self.loss, self._skip
+        point = loss.evaluate(from_baseline(np.append(np.zeros(skip), coordinates), loss.shape[1]))
+        curvature = loss.curvature(point)
+        information = hessian_in_table(loss.hessian(curvature), loss.shape[1])[skip:, skip:]
+        upper, failed = lapack.dpotrf(information)
+        if failed:
+            return Spot(coordinates, inf, np.full(coordinates.shape, np.nan), point.scores)
+        root = np.vstack((np.zeros((skip, self.size)), lapack.dtrtri(upper)[0]))
+        if loss.shape[1] == 1:
+            slopes = curvature.diagonal * score_variances(loss.design, root) * np.tanh(0.5 * point.scores)
+        else:
+            chances = class_chances(point.scores)
+            spreads = score_variances(loss.design, root, chances)
+            slopes = np.einsum("ik,ik->i", chances, spreads)[:, None] - spreads
+            slopes *= chances * loss.likelihood.weights[:, None]
+        penalty_gradient = 0.5 * gradient_in_table(loss.design.transposed(slopes))[skip:, None]
+        gradient = gradient_in_table(point.gradient)[skip:, None] + penalty_gradient
+        value = point.loss - float(np.log(upper.diagonal()).sum())
+        return Spot(coordinates, value, gradient, point.scores, information, penalty_gradient)
+
+    def information(self, spot: Spot) -> Array:
+        assert spot.information is not None
+        return spot.information
+
+
+@dataclass(frozen=True)
+class FirthFit:
+    coef: Array
+    loss_value: float  # the negative log-likelihood, without the penalty
+    penalised_loglik: float
+    n_iter: int
+    converged: bool
+    _loss: Loss = field(repr=False)
+    _coordinates: Array = field(repr=False)
+
+    def profile(self) -> Profile:
+        """The profile of the penalised likelihood. The penalty stays that of the full model."""
+        with own_threads():
+            return Profile(FirthSurface(self._loss), self._coordinates)
+
+
+def firth_refusal(loss: Loss) -> str | None:
+    """Why Firth's method cannot be used, if it cannot."""
+    design = loss.design
+    n_columns = design.n_columns + design.has_intercept
+    size = n_columns * table_shape(loss)[1]
+    n_rows = np.count_nonzero(loss.likelihood.weights)
+    if n_columns > n_rows:
+        return f"there are more coefficients ({n_columns:,}) than rows ({n_rows:,})"
+    if size > MOST_COEFFICIENTS:
+        return f"it is limited to {MOST_COEFFICIENTS:,} coefficients, and this model has {size:,}"
+    most_rows = min(MOST_VALUES // max(n_columns, 1), MOST_WORK // max(size, 1) ** 2)
+    if design.n_rows > most_rows:
+        return (
+            f"with {size:,} coefficients it is limited to {most_rows:,} rows, and there are {design.n_rows:,}"
+        )
+    return None
+
+
+def fit_firth(loss: Loss, settings: Settings = _DEFAULTS) -> FirthFit:
+    """Climb from zero to a maximum of the penalised likelihood, which can have several.
+
+    The climb is linear in its last steps, so it goes on to nine digits even where `settings.tol` is looser.
+    """
+    if (reason := firth_refusal(loss)) is not None:
+        raise ValueError(f"Firth's method cannot be used: {reason}. Use a ridge penalty instead.")
+    with own_threads(), np.errstate(all="ignore"):
+        surface = FirthSurface(loss)
+        start = surface.evaluate(np.zeros((surface.size, 1)))
+        if start.information is None:
+            raise ValueError(
+                "Firth's method cannot start: the offset alone predicts the rows with certainty."
+            )
+        accuracy = max(min(settings.tol, 1e-9), 1e-11) ** 2 * start.loss
+        nothing = np.empty(0, np.intp)
+        top = held_minimum(surface, start, nothing, accuracy, None, settings.max_iter, settings.watch)
+        coef = from_baseline(surface.raw(top.coordinates), loss.shape[1])
+        value = loss.evaluate(loss.design.from_raw(coef)).loss
+    converged = top.gain <= 1e4 * accuracy
+    return FirthFit(coef, value, -top.value - surface.shift, top.n_iter, converged, loss, top.coordinates)
+
+
+def flic(loss: Loss, coef: Array) -> Array:
+    """`coef` with its intercepts refitted by maximum likelihood, so that predictions average to the rates."""
+    design = loss.design
+    if not design.has_intercept:
+        raise ValueError("The FLIC correction refits the intercept, and this model has none.")
+    scores = loss.evaluate(design.from_raw(coef)).scores
+    intercepts = Loss(Dense(np.empty((design.n_rows, 0))), loss.likelihood, scores)
+    shift = fit(intercepts, Penalty.none(0), Settings(tol=1e-8), np.zeros(intercepts.shape)).coef[0]
+    corrected = coef.copy()
+    corrected[0] += shift - shift[0] * (len(shift) > 1)
+    return corrected

@@ -1,0 +1,120 @@
+"""The Fisher information of a fit, and the variances that follow from it."""
+
+import numpy as np
+import scipy.sparse
+
+from ogive.engine.compilation import Array
+from ogive.engine.designs import Design
+from ogive.engine.inference.baseline import (
+    from_baseline,
+    gradient_in_table,
+    hessian_in_table,
+    raw_vectors,
+    table_shape,
+)
+from ogive.engine.inference.whitening import rounding_noise, whiten
+from ogive.engine.likelihoods.multinomial import probabilities
+from ogive.engine.loss import Loss
+from ogive.engine.threads import own_threads
+
+
+class Information:
+    """Everything is computed from a root of the covariance on centred columns, in which nothing cancels.
+
+    Where the information is singular the covariance is a generalised inverse, which is right for whatever
+    the data identify.
+    """
+
+    def __init__(self, loss: Loss, coef: Array) -> None:
+        self.loss, self.shape = loss, table_shape(loss)
+        n_outputs = loss.shape[1]
+
+        def product(vector: Array) -> Array:
+            return gradient_in_table(loss.hessian_product(self._curvature, from_baseline(vector, n_outputs)))
+
+        with own_threads():
+            self._point = loss.evaluate(loss.design.from_raw(coef))
+            self._curvature = loss.curvature(self._point)
+            matrix = hessian_in_table(loss.hessian(self._curvature), n_outputs)
+            self.centred_root = whiten(matrix, product, rounding_noise(loss.design, matrix)).basis
+        self.root = raw_vectors(loss.design, self.centred_root)
+
+    def covariance(self) -> Array:
+        return self.root @ self.root.T
+
+    def standard_errors(self) -> Array:
+        """NaN for a coefficient on which no row bears, such as an intercept that is not in the model."""
+        errors = np.linalg.norm(self.root, axis=1).reshape(self.shape)
+        return np.where(errors > 0, errors, np.nan)
+
+    def score_errors(self, design: Design) -> Array:
+        """The standard errors of the log-odds against the first class, for the rows of any design."""
+        root = self.centred_root.reshape(self.shape[0], -1).copy()
+        root[0] += (design.centre - self.loss.design.centre) @ root[1:]
+        return np.sqrt(score_variances(design, root.reshape(self.centred_root.shape)))
+
+    def leverages(self) -> Array:
+        """The diagonal of the hat matrix; with several classes, the trace of each row's block."""
+        design = self.loss.design
+        if self.loss.shape[1] == 1:
+            return (self._curvature.diagonal * score_variances(design, self.centred_root)).ravel()
+        chances = class_chances(self._point.scores)
+        spreads = score_variances(design, self.centred_root, chances)
+        return self.loss.likelihood.weights * np.einsum("ik,ik->i", chances, spreads)
+
+    def sandwich(self, residual: Array, groups: Array | None = None) -> Array:
+        """The robust covariance of a binary fit. `groups` numbers the clusters from zero."""
+        if self.loss.shape[1] != 1:
+            raise ValueError("Robust covariances are available for two classes only.")
+        design, rank = self.loss.design, self.root.shape[1]
+
+        def contributions(rows: slice) -> Array:
+            return _block_scores(design, rows, self.centred_root) * residual[rows, None]
+
+        def add_products(rows: slice, out: Array) -> None:
+            block = contributions(rows)
+            out += block.T @ block
+
+        if groups is None:
+            return self.root @ design.for_blocks(add_products, rank, (rank, rank)) @ self.root.T
+        sums, height = np.zeros((groups.max() + 1, rank)), 4 * design.block_height(rank)
+        for start in range(0, design.n_rows, height):
+            rows = slice(start, min(start + height, design.n_rows))
+            present, member = np.unique(groups[rows], return_inverse=True)
+            membership = scipy.sparse.csc_array((np.ones(len(member)), member, np.arange(len(member) + 1)))
+            sums[present] += membership @ contributions(rows)
+        return self.root @ (sums.T @ sums) @ self.root.T
+
+
+def class_chances(scores: Array) -> Array:
+    chances = np.empty(scores.shape)
+    probabilities(scores, chances)
+    return chances
+
+
+def score_variances(design: Design, root: Array, chances: Array | None = None) -> Array:
+    """The variance of each row's scores, for flat tables with the covariance `root @ root.T`.
+
+    The scores are those against the first class or, given `chances`, those of all classes against
+    their expected value.
+    """
+    wide = np.ascontiguousarray(root).reshape(design.n_columns + 1, -1)
+    width = len(root) // len(wide)
+    out = np.empty((design.n_rows, width + (chances is not None)))
+
+    def visit(rows: slice, _: Array) -> None:
+        parts = _block_scores(design, rows, wide).reshape(rows.stop - rows.start, width, root.shape[1])
+        if chances is not None:
+            expected = np.einsum("ik,ikr->ir", chances[rows, 1:], parts)
+            out[rows, 0] = np.einsum("ir,ir->i", expected, expected)
+            parts -= expected[:, None]
+        out[rows, -width:] = np.einsum("ikr,ikr->ik", parts, parts)
+
+    design.for_blocks(visit, wide.shape[1])
+    return out
+
+
+def _block_scores(design: Design, rows: slice, coef: Array) -> Array:
+    out = np.empty((rows.stop - rows.start, coef.shape[1]))
+    design.block(rows).scores(np.ascontiguousarray(coef), out)
+    return out

@@ -1,0 +1,49 @@
+"""Finding the columns that add nothing to those before them."""
+
+import numpy as np
+
+from ogive.engine.compilation import Array
+from ogive.engine.designs import Design
+from ogive.engine.fitting import require_finite
+from ogive.engine.inference.whitening import taming_scale, whiten_columns
+from ogive.engine.threads import own_threads
+
+# Columns that agree to between nine and ten digits. The solvers resolve a little more than this.
+_COLLINEAR = 1e-19
+# A column with a smaller share in a dependency takes no part in it.
+_LEAST_SHARE = 1e-8
+
+
+def redundant_columns(design: Design, weights: Array, order: Array | None = None) -> Array:
+    """The columns of X that the intercept and earlier columns span, on the rows that have weight.
+
+    `order` lists the columns from the earliest to the latest, if that is not how they are stored.
+    """
+    counted = weights > 0
+    with own_threads(), np.errstate(all="ignore"):
+        whitening = whiten_columns(design, counted, _COLLINEAR)
+        if whitening.null.shape[1] or not np.isfinite(whitening.lengths).all():
+            if not np.isfinite(whitening.lengths).all():
+                require_finite(*design.column_range())
+            if (scale := taming_scale(design)) is not None:
+                whitening = whiten_columns(design.divided(scale), counted, _COLLINEAR)
+        places = np.append(
+            0, 1 + (np.arange(design.n_columns) if order is None else np.asarray(order, np.intp))
+        )
+        redundant = places[_last_members((whitening.null * whitening.lengths[:, None])[places])]
+    return np.sort(redundant[redundant > 0]) - 1
+
+
+def _last_members(null: Array) -> Array:
+    """The coordinates at which the null space gains a dimension, read from the last one backwards."""
+    null = np.linalg.qr(null)[0]
+    found = np.empty((null.shape[1], null.shape[1]))
+    members: list[int] = []
+    for index in np.flatnonzero(np.linalg.norm(null, axis=1) > _LEAST_SHARE)[::-1]:
+        known, new = found[: len(members)], null[index]
+        for _ in range(2):  # once more, for what rounding left
+            new = new - (known @ new) @ known
+        if (length := np.linalg.norm(new)) > _LEAST_SHARE:
+            found[len(members)] = new / length
+            members.append(index)
+    return np.array(members[::-1], dtype=np.intp)

@@ -1,0 +1,193 @@
+"""Objectives in well-conditioned coordinates, and their minima with some coefficients held fixed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf, sqrt
+from typing import NamedTuple, cast
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ogive.engine.compilation import Array
+from ogive.engine.inference.baseline import (
+    against_baseline,
+    from_baseline,
+    gradient_in_table,
+    hessian_in_table,
+    raw_vectors,
+    table_shape,
+)
+from ogive.engine.loss import Loss, Point
+from ogive.engine.penalty import Penalty
+from ogive.engine.solvers.newton import Progress, Settings, Step, minimise
+
+MOST_ITERATIONS = 1000
+_MEMORY = 30
+_SLOW = 0.05  # a step that leaves more of the gain than this calls for fresh information
+_SMALL = 3_000_000  # multiply-adds for a Hessian that costs no more than the interpreter's own time
+
+
+@dataclass
+class Spot(Point):
+    """A point on a surface. Its `coef` is one column of the surface's coordinates."""
+
+    information: Array | None = None  # where it comes free with the objective
+    penalty_gradient: Array | None = None
+
+
+class Surface(ABC):
+    """The flat table of raw coefficients is `origin + to_raw @ coordinates`."""
+
+    def __init__(self, loss: Loss, shape: tuple[int, int], origin: Array, to_raw: Array) -> None:
+        self.loss, self.shape, self.origin, self.to_raw = loss, shape, origin, to_raw
+        self.size = to_raw.shape[1]
+        self.is_small = loss.design.n_rows * self.size**2 < _SMALL
+
+    @abstractmethod
+    def evaluate(self, coordinates: Array) -> Spot: ...
+
+    @abstractmethod
+    def information(self, spot: Spot) -> Array: ...
+
+    def largest_move(self, before: Point, after: Point) -> float:
+        return self.loss.largest_move(before, after)
+
+    def raw(self, coordinates: Array) -> Array:
+        return self.origin + self.to_raw @ coordinates.ravel()
+
+
+class LikelihoodSurface(Surface):
+    """The plain loss around `coef`, along flat tables on the centred design: the columns of `basis`."""
+
+    def __init__(self, loss: Loss, coef: Array, basis: Array) -> None:
+        origin = against_baseline(coef).ravel()
+        super().__init__(loss, table_shape(loss), origin, raw_vectors(loss.design, basis))
+        self._centred, self._basis = loss.design.from_raw(coef), basis
+
+    def evaluate(self, coordinates: Array) -> Spot:
+        coef = self._centred + from_baseline(self._basis @ coordinates, self.loss.shape[1])
+        point = self.loss.evaluate(coef)
+        gradient = gradient_in_table(point.gradient) @ self._basis
+        return Spot(coordinates, point.loss, gradient[:, None], point.scores)
+
+    def coordinates_of(self, coef: Array) -> Array:
+        change = against_baseline(self.loss.design.from_raw(coef) - self._centred).ravel()
+        lengths = np.linalg.norm(self._basis, axis=1)
+        lengths[lengths == 0] = 1.0
+        return np.linalg.lstsq(self._basis / lengths[:, None], change / lengths)[0][:, None]
+
+    def information(self, spot: Spot) -> Array:
+        hessian = hessian_in_table(self.loss.hessian(self.loss.curvature(spot)), self.loss.shape[1])
+        return self._basis.T @ hessian @ self._basis
+
+
+class Minimum(NamedTuple):
+    coordinates: Array
+    value: float
+    slopes: Array  # of the minimum, with respect to each held coefficient
+    tangents: Array  # how the coordinates follow each held coefficient, in columns
+    stiffness: Array  # the second derivatives of the minimum
+    metric: Array
+    gain: float  # what the last step was expected to gain: a measure of the error
+    n_iter: int
+
+
+def held_minimum(
+    surface: Surface,
+    start: Spot,
+    held: Array,
+    accuracy: float,
+    metric: Array | None = None,
+    max_iter: int = MOST_ITERATIONS,
+    watch: Callable[[Progress], None] | None = None,
+) -> Minimum:
+    """Descend to within `accuracy` of the objective, keeping the `held` raw coefficients as they start.
+
+    `metric` is the information at a point nearby, if it is known.
+    """
+    stepper = _HeldSteps(surface, surface.to_raw[held], metric, accuracy)
+    settings = Settings(tol=1e-30, max_iter=max_iter, watch=watch, rough=True)
+    n_iter = minimise(cast(Loss, surface), Penalty.none(surface.size - 1), start, stepper, settings).n_iter
+    return stepper.minimum._replace(n_iter=n_iter)
+
+
+class _HeldSteps:
+    """Newton steps within linear constraints. BFGS supplies what the information lacks of the Hessian."""
+
+    minimum: Minimum
+
+    def __init__(self, surface: Surface, normals: Array, metric: Array | None, accuracy: float) -> None:
+        self._surface, self._metric, self._accuracy = surface, metric, accuracy
+        self._lengths = np.linalg.norm(normals, axis=1)
+        self._normals = normals / self._lengths[:, None]
+        self._last: Spot | None = None
+        self._gains = (inf, inf)
+        self._secants: list[tuple[Array, Array]] = []
+
+    def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
+        spot = cast(Spot, point)
+        metric = self._update(spot)
+        gradient = spot.gradient.ravel()
+        solved = _solve(self._corrected(metric, spot), np.column_stack((gradient, self._normals.T)))
+        free, responses = solved[:, 0], solved[:, 1:]
+        stiffness = _solve(self._normals @ responses, np.eye(len(self._normals)))
+        slopes = stiffness @ (self._normals @ free)
+        direction = responses @ slopes - free
+        gain = max(-0.5 * float((gradient - slopes @ self._normals) @ direction), 0.0)
+        is_done = gain <= self._accuracy
+        self.minimum = Minimum(
+            spot.coef + direction[:, None] * is_done,
+            spot.loss - gain * is_done,
+            slopes / self._lengths,
+            responses @ stiffness / self._lengths,
+            stiffness / self._lengths / self._lengths[:, None],
+            metric,
+            gain,
+            0,
+        )
+        self._last, self._gains = spot, (self._gains[1], gain)
+        if spot.information is not None and not self._surface.is_small:
+            return Step(direction[:, None], 0.0 if is_done else gain)
+        # Far from the minimum of an objective that may have several, short steps keep to the nearest.
+        shrink = 1.0 if spot.information is None else min(1.0, 3 / sqrt(2 * gain + 1e-300))
+        return Step(direction[:, None] * shrink, 0.0 if is_done else gain)
+
+    def _update(self, spot: Spot) -> Array:
+        last = self._last
+        if spot.information is not None:
+            self._metric = spot.information
+            if last is not None:
+                self._remember(spot.coef - last.coef, spot.penalty_gradient - last.penalty_gradient)  # type: ignore[operator]
+        elif self._metric is None or self._surface.is_small or self._gains[1] > _SLOW * self._gains[0]:
+            self._metric, self._secants = self._surface.information(spot), []
+        elif last is not None:
+            self._remember(spot.coef - last.coef, spot.gradient - last.gradient)
+        return self._metric
+
+    def _remember(self, change: Array, response: Array) -> None:
+        self._secants = [*self._secants[1 - _MEMORY :], (change.ravel(), response.ravel())]
+
+    def _corrected(self, metric: Array, spot: Spot) -> Array:
+        matrix = metric.copy()
+        for change, response in self._secants:
+            if spot.information is not None:  # only the penalty's part was remembered
+                response = response + metric @ change
+            image = matrix @ change
+            curvature, expected = change @ response, change @ image
+            if curvature > 1e-3 * expected > 0:
+                matrix += np.outer(response, response / curvature) - np.outer(image, image / expected)
+        return matrix
+
+
+def _solve(matrix: Array, right: Array) -> Array:
+    """Solve with a positive semi-definite matrix, lifted by as little as makes it definite."""
+    if not len(matrix):
+        return right
+    lift = 0.0
+    while np.isfinite(lift):
+        _, solution, failed = lapack.dposv(matrix + lift * np.eye(len(matrix)), right)
+        if not failed:
+            return solution
+        lift = max(100 * lift, 1e-14 * matrix.trace(), 1e-100)
+    return np.full(right.shape, np.nan)

@@ -1,0 +1,88 @@
+"""Splitting the directions of a Gram matrix into those that the rows feel and those that they do not."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ogive.engine.compilation import Array
+from ogive.engine.designs import Design
+
+# Both thresholds are for the matrix scaled to a unit diagonal, so that units do not matter.
+_WEAK = 1e-6  # a pivot below this has lost digits that a standard error needs
+_NULL = 1e-22
+_EMPTY = 1e-290
+# The squares of values beyond this, or below its reciprocal, are near the end of float64's range.
+_EXTREME = 1e100
+
+
+class Whitening(NamedTuple):
+    basis: Array  # B with B' G B = I
+    null: Array  # a basis of the directions with G v = 0
+    lengths: Array  # the roots of G's diagonal, with 1 in place of 0
+
+
+def whiten(gram: Array, product: Callable[[Array], Array], noise: Array, floor: float = _NULL) -> Whitening:
+    """Factor G = Z'WZ as accurately as a QR decomposition of the rows would.
+
+    Forming G squares the condition number, so weak directions are measured again through `product`, which
+    multiplies by G by way of the rows. `noise` is each column's length due to rounding of the data alone.
+    """
+    size = len(gram)
+    is_empty = gram.diagonal() <= _EMPTY
+    lengths = np.sqrt(np.where(is_empty, 1.0, gram.diagonal()))
+    scaled = gram / lengths / lengths[:, None]
+    upper, pivots, rank, _ = lapack.dpstrf(scaled, tol=_WEAK)
+    strong, rest = pivots[:rank] - 1, pivots[rank:] - 1
+    basis = np.zeros((size, rank))
+    if rank:
+        basis[strong] = np.triu(lapack.dtrtri(upper[:rank, :rank])[0]) / lengths[strong, None]
+    null = np.zeros((size, len(rest)))
+    null[rest, np.arange(len(rest))] = 1 / lengths[rest]
+    is_doubtful = ~is_empty[rest]
+    if not is_doubtful.any():
+        return Whitening(basis, null, lengths)
+    weak = null[:, is_doubtful] - basis @ upper[:rank, rank:][:, is_doubtful]
+    weak, curvatures = _measure_again(basis, weak, product)
+    least = (floor * lengths**2 + noise**2) @ weak**2 + 1e-14 * curvatures[-1]
+    is_real = curvatures > least
+    basis = np.hstack((basis, weak[:, is_real] / np.sqrt(curvatures[is_real])))
+    weak = weak[:, ~is_real]
+    # A coordinate is known to within rounding times its standard error. Less than that is a true zero.
+    uncertainty = 1e-11 / lengths + 1e-14 * np.linalg.norm(basis, axis=1)
+    weak[np.linalg.norm(weak, axis=1) < uncertainty] = 0.0
+    return Whitening(basis, np.hstack((null[:, ~is_doubtful], weak)), lengths)
+
+
+def whiten_columns(design: Design, weights: Array, floor: float = _NULL) -> Whitening:
+    """The whitening of Z' diag(weights) Z."""
+    column = np.array(weights, dtype=np.float64)[:, None]
+
+    def product(vector: Array) -> Array:
+        coef = np.ascontiguousarray(vector)[:, None]
+        return design.sweep(coef, np.empty(column.shape), lambda rows, moves: moves * column[rows]).ravel()
+
+    gram = design.grams(lambda rows: column[rows], 1)[:, :, 0]
+    return whiten(gram, product, rounding_noise(design, gram), floor)
+
+
+def rounding_noise(design: Design, gram: Array) -> Array:
+    """A stored value is only known to within rounding of its distance from zero."""
+    width = len(gram) // (design.n_columns + 1)
+    return 4e-16 * np.outer(np.append(0.0, design.centre), np.sqrt(gram.diagonal()[:width])).ravel()
+
+
+def taming_scale(design: Design) -> Array | None:
+    """Powers of two for the columns whose squares overflow or underflow, if there are any."""
+    reach = design.reach[1:]
+    is_extreme = (reach > _EXTREME) | ((reach > 0) & (reach < 1 / _EXTREME))
+    return np.where(is_extreme, np.ldexp(0.5, np.frexp(reach)[1]), 1.0) if is_extreme.any() else None
+
+
+def _measure_again(basis: Array, weak: Array, product: Callable[[Array], Array]) -> tuple[Array, Array]:
+    """The weak directions, made conjugate to the basis and to each other, and their curvatures."""
+    images = np.column_stack([product(vector) for vector in weak.T])
+    shared = basis.T @ images
+    curvatures, turn = np.linalg.eigh(weak.T @ images - shared.T @ shared)
+    return (weak - basis @ shared) @ turn, curvatures

@@ -1,0 +1,65 @@
+"""Profile likelihood on separated data, where the maximum is a limit."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from ogive.engine import Array, Loss, own_threads
+from ogive.engine.inference import Information, Profile
+from ogive.engine.inference.profile import Path, critical_height
+from ogive.engine.inference.surface import LikelihoodSurface, Spot
+from ogive.separability.status import FINITE, RISING, UNDETERMINED
+
+
+class LimitProfile(Profile):
+    """Holding a finite coefficient leaves the limit within reach, so its profile is that of the remaining rows.
+
+    An infinite one is bounded on one side, which is found on the likelihood of all rows.
+    """
+
+    def __init__(self, loss: Loss, remaining: Loss, finite: Array, far: Array, status: Array) -> None:
+        basis = Information(remaining, finite).centred_root
+        super().__init__(LikelihoodSurface(remaining, finite, basis), np.zeros((basis.shape[1], 1)))
+        self._loss, self._finite, self._far, self._status = loss, finite, far, status
+
+    def interval(self, index: int, level: float) -> tuple[float, float]:
+        status, height = self._status[index], critical_height(level)
+        if status == FINITE:
+            return super().interval(index, level)
+        if status == UNDETERMINED:
+            return -inf, inf
+        path = Path(self._whole, np.array([index]), self._top.loss)
+        start = path.begin(self._inside(0.25 * height**2))
+        estimate = self._whole.raw(start.coordinates)[index]
+        unit = max(0.1 * abs(estimate), float(np.linalg.norm(self._whole.to_raw[index])))
+        if status == RISING:
+            return path.crossing(start, -unit, height), inf
+        return -inf, path.crossing(start, unit, height)
+
+    def statistic(self, held: Sequence[int] | Array) -> float:
+        held = np.asarray(held, dtype=np.intp)
+        if (self._status[held] == FINITE).all():
+            return super().statistic(held)
+        path = Path(self._whole, held, self._top.loss)
+        with own_threads(), np.errstate(all="ignore"):
+            return 2 * path.rise_at_zero(path.begin(self._whole.evaluate(np.zeros((self._whole.size, 1)))))
+
+    @cached_property
+    def _whole(self) -> LikelihoodSurface:
+        zeros = np.zeros(self._loss.shape)
+        basis = Information(Loss(self._loss.design, self._loss.likelihood), zeros).centred_root
+        return LikelihoodSurface(self._loss, zeros, basis)
+
+    def _inside(self, rise: float) -> Spot:
+        """A point on the way to the limit that falls short of it by a little less than `rise`."""
+        finite, far = (self._whole.coordinates_of(coef) for coef in (self._finite, self._far))
+        share, spot = 1.0, self._whole.evaluate(far)
+        while share > 1e-12:
+            share *= 0.7
+            nearer = self._whole.evaluate(finite + share * (far - finite))
+            if nearer.loss > self._top.loss + rise:
+                break
+            spot = nearer
+        return spot

@@ -1,0 +1,165 @@
+"""Finding the inequalities that some direction makes strict, by the cheapest means that can prove it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ogive.engine import Array, Dense, Fit, Penalty, Settings, fit
+from ogive.engine.fitting import require_finite
+from ogive.engine.inference import against_baseline
+from ogive.engine.inference.whitening import taming_scale
+from ogive.separability.cone import Cone
+from ogive.separability.inequalities import Inequalities, inequalities_of, row_any
+from ogive.separability.iterative import LeastSquares, search_by_fitting
+from ogive.separability.overlap import as_direction, open_directions
+from ogive.separability.peeling import Peeling
+
+# Up to this many coefficients, the search uses square matrices of that size.
+DENSE_LIMIT = 2000
+_PEELING_PAYS = 300  # coefficients of a sparse design
+_MOST_PEELED_VALUES = 50_000_000  # of a dense design, which is copied
+# An ordinary fit has converged by then. On separated data the weights are about to be lost in rounding.
+_TRIAL_ITERATIONS = 14
+_SAMPLE_ROWS_FOR_COEFFICIENT = 20
+# A sample that leaves more dimensions open than this is followed by a fit to all rows.
+_SEARCHABLE = 120
+_ROUGH = Settings(tol=0.01, max_iter=_TRIAL_ITERATIONS)
+
+
+@dataclass
+class Finding:
+    """`system` may be on columns divided by `scale`, and `direction` is in its coordinates."""
+
+    system: Inequalities
+    strict: Array | None = None  # None where there is no separation
+    direction: Array | None = None
+    is_full_rank: bool = False  # proven only where there is no separation
+    cone: Cone | None = None
+    trial: Fit | None = None  # a fit to all rows, if one was made on the way
+    scale: Array | None = None
+
+    def unscaled(self, direction: Array) -> Array:
+        """A direction as coefficients of the centred design that the search began with."""
+        coef = self.system.as_coef(direction).copy()
+        if self.scale is not None:
+            coef[1:] /= self.scale[:, None]
+        return coef
+
+    def raw(self, direction: Array) -> Array:
+        coef = self.unscaled(direction)
+        coef[0] = self.system.design.to_raw(self.system.as_coef(direction))[0]
+        return coef
+
+
+def search(
+    system: Inequalities, settings: Settings = _ROUGH, start: Array | None = None, to_predict: bool = False
+) -> Finding:
+    """`settings` and `start` serve for a fit to all rows. With `to_predict`, seek a direction that generalises."""
+    design = system.design
+    is_dense = isinstance(design, Dense)
+    if system.size <= (DENSE_LIMIT if is_dense else _PEELING_PAYS):
+        return _search_directly(system, settings, start)
+    system, scale = _tamed(system)
+    if not is_dense or design.n_rows * design.n_columns <= _MOST_PEELED_VALUES:
+        peeling = Peeling(system)
+        if (peeling.rest != system.live).any():
+            return replace(_search_rest(system, peeling, to_predict), scale=scale)
+    if scale is not None:
+        return replace(_search_directly(system, _ROUGH, None), trial=None, scale=scale)
+    return _search_directly(system, settings, start)
+
+
+def _search_directly(system: Inequalities, settings: Settings, start: Array | None) -> Finding:
+    if system.size > DENSE_LIMIT:
+        strict, direction, coef = search_by_fitting(system)
+        return (
+            Finding(system, strict, direction) if strict.any() else Finding(system, trial=Fit(coef, 0, False))
+        )
+    span, trial = None, None
+    if (sample := _sample(system)) is not None:
+        coef = _trial_fit(sample, _ROUGH, None).coef
+        span = open_directions(sample, coef)
+    if span is None or span.shape[1] > _SEARCHABLE:
+        trial = _trial_fit(system, settings, start)
+        coef = trial.coef
+        span = open_directions(system, coef)
+    if not span.shape[1]:
+        return Finding(system, is_full_rank=True, trial=trial)
+    system, scale = _tamed(system)
+    if scale is not None:
+        return replace(_search_directly(system, _ROUGH, None), trial=None, scale=scale)
+    cone = Cone(system, span, as_direction(system, coef))
+    if not cone.strict.any():
+        return Finding(system, cone=cone, trial=trial)
+    return Finding(system, cone.strict, cone.direction, cone=cone, trial=trial)
+
+
+def _sample(system: Inequalities) -> Inequalities | None:
+    """Rows of full rank that are not separated prove the same of all rows."""
+    size = max(1000, _SAMPLE_ROWS_FOR_COEFFICIENT * system.size)
+    n_rows, likelihood = system.design.n_rows, system.loss.likelihood
+    if n_rows < 6 * size:
+        return None
+    rarity = likelihood.rarity()
+    if not np.isfinite(rarity.sum()):  # a class is absent
+        rarity = likelihood.weights
+    sample = system.loss.sample(size, rarity)
+    if not 0 < len(sample.rows) < n_rows / 2:
+        return None
+    return system.on_rows(sample.rows)
+
+
+def _trial_fit(system: Inequalities, settings: Settings, start: Array | None) -> Fit:
+    settings = replace(settings, max_iter=min(settings.max_iter, _TRIAL_ITERATIONS))
+    return fit(system.loss, Penalty.none(system.design.n_columns), settings, start)
+
+
+def _tamed(system: Inequalities) -> tuple[Inequalities, Array | None]:
+    if not np.isfinite(system.design.reach).all():
+        require_finite(*system.design.column_range())
+    scale = taming_scale(system.design)
+    return system if scale is None else system.on_design(system.design.divided(scale)), scale
+
+
+def _search_rest(system: Inequalities, peeling: Peeling, to_predict: bool) -> Finding:
+    """Search what single coefficients leave, on its own rows and columns, and join the two answers."""
+    strict = system.live & ~peeling.rest
+    rows, kept = np.flatnonzero(row_any(peeling.rest)), np.append(0, peeling.columns + 1)
+    coef, found = np.zeros(system.loss.shape), None
+    if len(rows):
+        rest = inequalities_of(system.loss_without(strict), peeling.rest).on_rows(rows)
+        found = _search_directly(rest.on_design(rest.design.select(peeling.columns)), _ROUGH, None)
+        if found.strict is not None and found.direction is not None:
+            strict[rows] |= found.strict
+            least = found.system.margins(found.direction)[found.strict].min()
+            coef[kept] = found.unscaled(found.direction) / least
+    if to_predict and 2 * np.count_nonzero(strict) > np.count_nonzero(system.live):
+        coef = _guided_by_ridge(system, found, kept, coef)
+    direction = against_baseline(peeling.completed(coef)).ravel()
+    return Finding(system, strict, direction)
+
+
+def _guided_by_ridge(system: Inequalities, rest: Finding | None, kept: Array, bare: Array) -> Array:
+    """A weak ridge fit, changed to agree with the `rest`. It predicts new rows far better than rare words do."""
+    ridge = 0.1 * np.where(system.design.reach > 0, system.design.reach, 1.0)[1:] ** 2
+    ridge *= system.loss.likelihood.weights.mean()
+    penalty = Penalty.on_columns(np.zeros(len(ridge)), ridge)
+    coef = system.design.from_raw(fit(system.loss, penalty, Settings(tol=0.05, rough=True)).coef)
+    if rest is None:
+        return coef
+    if rest.scale is not None:
+        return bare
+    part = rest.system
+    ties = part.live if rest.strict is None else part.live & ~rest.strict
+    guess = LeastSquares(part).tied(against_baseline(coef[kept]).ravel(), ties)
+    if rest.strict is not None and rest.direction is not None:
+        guess += (
+            multiple_for(part.margins(guess), part.margins(rest.direction), rest.strict, 1.0) * rest.direction
+        )
+    coef[kept] = part.as_coef(guess)
+    return coef
+
+
+def multiple_for(leads: Array, margins: Array, strict: Array, wanted: float) -> float:
+    """How far along a direction with these margins the strict leads all reach `wanted`."""
+    return max(float(((wanted - leads[strict]) / margins[strict]).max()), 0.0)

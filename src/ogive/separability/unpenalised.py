@@ -1,0 +1,118 @@
+"""The one way in which an unpenalised fit is made: to its maximum if there is one, and else to its limit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ogive.engine import Array, Fit, Loss, Penalty, Settings, fit, own_threads
+from ogive.engine.inference import Information, Profile, against_baseline
+from ogive.separability.errors import SeparationUndecidedError
+from ogive.separability.inequalities import inequalities_of
+from ogive.separability.limit_profile import LimitProfile
+from ogive.separability.result import Separation
+from ogive.separability.search import Finding, multiple_for, search
+from ogive.separability.status import FALLING, FINITE, RISING
+from ogive.separability.verdict import describe
+
+_DEFAULTS = Settings()
+# A class that trails by this much has a probability that is lost in rounding.
+_CERTAIN = 40.0
+
+
+@dataclass(frozen=True)
+class UnpenalisedFit:
+    """`coef` is for prediction. On separated data it is `finite` plus a large multiple of the direction.
+
+    `finite` maximises `remaining`, the likelihood of what the direction does not predict perfectly.
+    """
+
+    coef: Array
+    finite: Array
+    loss: Loss
+    remaining: Loss
+    separation: Separation
+    n_iter: int
+    converged: bool
+
+    @property
+    def loss_value(self) -> float:
+        """The negative log-likelihood, in the limit."""
+        with own_threads():
+            return self.remaining.evaluate(self.remaining.design.from_raw(self.finite)).loss
+
+    def estimates(self) -> Array:
+        """The table of coefficients, with infinities, and NaN where even the sign is undetermined."""
+        status = self._status()
+        choices = [against_baseline(self.finite), np.inf, -np.inf]
+        return np.select([status == FINITE, status == RISING, status == FALLING], choices, np.nan)
+
+    def covariance(self) -> Array:
+        covariance = Information(self.remaining, self.finite).covariance()
+        is_lost = self._status().ravel() != FINITE
+        covariance[is_lost] = covariance[:, is_lost] = np.nan
+        return covariance
+
+    def profile(self) -> Profile:
+        if not self.separation.separated:
+            return Profile.of(self.loss, self.coef)
+        return LimitProfile(self.loss, self.remaining, self.finite, self.coef, self._status().ravel())
+
+    def _status(self) -> Array:
+        return np.atleast_2d(self.separation.status).T
+
+
+def fit_unpenalised(loss: Loss, settings: Settings = _DEFAULTS, start: Array | None = None) -> UnpenalisedFit:
+    """Where separation cannot be decided, the result is the plain fit, marked as not converged."""
+    system = inequalities_of(loss)
+    with own_threads(), np.errstate(all="ignore"):
+        try:
+            finding = search(system, settings, start, to_predict=True)
+            separation = describe(finding)
+        except SeparationUndecidedError:
+            plain = _finish(loss, replace(settings, max_iter=min(settings.max_iter, 15)), start, None)
+            return UnpenalisedFit(
+                plain.coef, plain.coef, loss, loss, describe(Finding(system)), plain.n_iter, False
+            )
+        if finding.strict is None or finding.direction is None:
+            plain = _finish(loss, settings, start, finding.trial)
+            return UnpenalisedFit(
+                plain.coef, plain.coef, loss, loss, separation, plain.n_iter, plain.converged
+            )
+        remaining = system.loss_without(finding.strict)
+        rest = _fit_remaining(remaining, settings)
+        leads = system.leads(loss.evaluate(loss.design.from_raw(rest.coef)).scores)
+        multiple = multiple_for(leads, finding.system.margins(finding.direction), finding.strict, _CERTAIN)
+        coef = rest.coef + multiple * finding.raw(finding.direction)
+    if coef.shape[1] > 1:
+        coef -= coef.mean(axis=1, keepdims=True)
+    n_iter = min(rest.n_iter + (finding.trial.n_iter if finding.trial else 1), settings.max_iter)
+    return UnpenalisedFit(coef, rest.coef, loss, remaining, separation, n_iter, rest.converged)
+
+
+def _finish(loss: Loss, settings: Settings, start: Array | None, trial: Fit | None) -> Fit:
+    penalty = Penalty.none(loss.design.n_columns)
+    if trial is None:
+        return fit(loss, penalty, settings, start)
+    if trial.converged or trial.n_iter >= settings.max_iter:
+        return trial
+    rest = fit(loss, penalty, replace(settings, max_iter=settings.max_iter - trial.n_iter), trial.coef)
+    return replace(rest, n_iter=trial.n_iter + rest.n_iter)
+
+
+def _fit_remaining(remaining: Loss, settings: Settings) -> Fit:
+    """Fit on a copy of the rows and columns that still count, unless that is nearly all of a large design."""
+    design, coef = remaining.design, np.zeros(remaining.shape)
+    weights = remaining.likelihood.weights
+    rows = np.flatnonzero(weights)
+    if not len(rows):
+        return Fit(coef, 0, True)
+    columns = np.arange(design.n_columns)
+    if 2 * len(rows) < design.n_rows:
+        part = inequalities_of(remaining).on_rows(rows).loss
+        columns = np.flatnonzero(part.design.reach[1:])
+        remaining = part.on_design(part.design.select(columns))
+    # The engine's own start averages the offsets, and those of beaten rivals are no guide.
+    start = None if remaining.offset is None else np.zeros(remaining.shape)
+    rest = fit(remaining, Penalty.none(len(columns)), settings, start)
+    coef[np.append(0, columns + 1)] = rest.coef
+    return replace(rest, coef=coef)

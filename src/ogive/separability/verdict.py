@@ -1,0 +1,123 @@
+"""From the search's finding to the answer that users see."""
+
+from typing import Any
+
+import numpy as np
+
+from ogive.engine import Array, Loss, own_threads
+from ogive.engine.fitting import require_finite
+from ogive.engine.inference import against_baseline
+from ogive.separability.errors import SeparationUndecidedError
+from ogive.separability.inequalities import Inequalities, inequalities_of, row_any
+from ogive.separability.result import COMPLETE, NONE, QUASI_COMPLETE, Separation
+from ogive.separability.search import DENSE_LIMIT, Finding, search
+from ogive.separability.status import statuses
+
+
+def separation(X: Any, y: Any, sample_weight: Any = None) -> Separation:
+    """Whether a linear boundary predicts some or all rows perfectly.
+
+    Parameters
+    ----------
+    X : array, SciPy sparse matrix, or pandas or Polars frame. An intercept is added, and a categorical
+        column gets one coefficient for each level.
+    y : the class of each row, of two or more.
+    sample_weight : rows of zero weight are left out. The size of a positive weight does not matter.
+    """
+    from ogive.inputs import Outcome, read_training
+
+    training = read_training(X, y, sample_weight)
+    outcome, columns = training.outcome, training.columns
+    weights = None if training.sample_weight is None else (training.sample_weight > 0).astype(float)
+    if weights is not None:
+        is_present = np.bincount(outcome.codes, weights, len(outcome.classes)) > 0
+        outcome = Outcome(
+            outcome.classes[is_present], np.maximum(np.cumsum(is_present) - 1, 0)[outcome.codes]
+        )
+    with columns.naming_bad_values():
+        found = find_separation(Loss(training.loss.design, outcome.likelihood(weights)))
+    order = columns.to_user_order(np.arange(training.loss.design.n_columns))
+    return found.named(columns.coefficient_names(), outcome.classes.tolist(), order)
+
+
+def find_separation(loss: Loss) -> Separation:
+    """The verdict alone, for callers that need no fit."""
+    design = loss.design
+    with own_threads(), np.errstate(all="ignore"):
+        # A sample may settle the question, so nothing else is sure to look at every row.
+        if not np.isfinite(design.transposed(np.ones((design.n_rows, 1)))).all():
+            require_finite(*design.column_range())
+        return describe(search(inequalities_of(Loss(design, loss.likelihood))))
+
+
+def describe(finding: Finding) -> Separation:
+    system, strict = finding.system, finding.strict
+    n_classes = system.shape[1] + 1
+
+    def as_users_see(table: Array) -> Array:
+        return table.ravel() if n_classes == 2 else np.ascontiguousarray(table.reshape(system.shape).T)
+
+    def status() -> Array:
+        with own_threads(), np.errstate(all="ignore"):
+            return as_users_see(statuses(finding))
+
+    if strict is None or finding.direction is None:
+        nothing, zeros = np.empty(0, np.intp), as_users_see(np.zeros(system.shape))
+        known = as_users_see(statuses(finding)) if finding.is_full_rank else status
+        return Separation(NONE, nothing, zeros, known, nothing, np.zeros((n_classes, n_classes), bool))
+    ties = system.live & ~strict
+    finding.direction = finding.direction / _verified_margin(system, finding.direction, strict, ties)
+    pairs = _pairs_apart(system, ties)
+    return Separation(
+        QUASI_COMPLETE if ties.any() else COMPLETE,
+        np.flatnonzero(row_any(strict) & ~row_any(ties)),
+        as_users_see(against_baseline(finding.raw(finding.direction))),
+        status,
+        _separating_columns(system, finding.direction, strict, pairs),
+        pairs,
+    )
+
+
+def _verified_margin(system: Inequalities, direction: Array, strict: Array, ties: Array) -> float:
+    """The least strict margin, after checking on all rows that it stands clear of every tie's."""
+    margins = system.margins(direction)
+    least = float(margins[strict].min())
+    rounding = 1e-9 * float(np.abs(direction).reshape(system.shape).max(axis=1) @ system.design.reach)
+    if not (least > 0 and np.abs(margins[ties]).max(initial=0.0) <= max(1e-6 * least, 10 * rounding)):
+        raise SeparationUndecidedError("the direction that was found did not pass its check")
+    return least
+
+
+def _pairs_apart(system: Inequalities, ties: Array) -> Array:
+    n_classes = ties.shape[1]
+    rows, rivals = np.nonzero(ties)
+    is_tied = np.eye(n_classes, dtype=bool)
+    is_tied[system.winners(rows, rivals), rivals] = True
+    return ~(is_tied | is_tied.T)
+
+
+def _separating_columns(system: Inequalities, direction: Array, strict: Array, pairs: Array) -> Array:
+    """The columns that do the whole job alone, if any does. Otherwise those of the direction, largest first."""
+    shares = np.abs(direction * system.scale).reshape(system.shape).max(axis=1)[1:]
+    columns = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > 1e-9 * shares.max(initial=0.0))]
+    if len(columns) < 2 or system.size > DENSE_LIMIT or not system.design.has_intercept:
+        return columns
+    rows, rivals = np.nonzero(strict)
+    winners = system.winners(rows, rivals)
+    if not pairs[winners, rivals].all():
+        return columns
+    members = [rows[winners == each] for each in range(len(pairs))]
+    if not all(len(each) for each in members):
+        return columns
+    # A few rows rule most columns out, and the others are then checked on all rows.
+    alone = np.arange(system.design.n_columns)
+    for count in (200, None):
+        design = system.design if count else system.design.select(alone)
+        low, high = np.array([design.take(each[:count]).column_range() for each in members]).transpose(
+            1, 0, 2
+        )
+        first, second = np.nonzero(pairs)
+        alone = alone[((high[first] < low[second]) | (high[second] < low[first])).all(axis=0)]
+        if not len(alone):
+            return columns
+    return alone
