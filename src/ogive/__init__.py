@@ -13,7 +13,7 @@ _HOMES = {
     "UnscoredRowsWarning": "ogive.model.errors",
     "fit": "ogive.model.fitting",
     "load": "ogive.model.saving",
-    "separation": "ogive.separability.verdict",
+    "separation": "ogive.separability.users_data",
     "Separation": "ogive.separability.result",
     "SeparationWarning": "ogive.separability.warning",
     "SeparationUndecidedError": "ogive.separability.errors",
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from ogive.links import sigmoid as sigmoid
     from ogive.separability.errors import SeparationUndecidedError as SeparationUndecidedError
     from ogive.separability.result import Separation as Separation
-    from ogive.separability.verdict import separation as separation
+    from ogive.separability.users_data import separation as separation
     from ogive.separability.warning import SeparationWarning as SeparationWarning
     from ogive.model.errors import ModelError as ModelError
     from ogive.model.errors import UnscoredRowsWarning as UnscoredRowsWarning

@@ -31,8 +31,8 @@ class Cone:
         self.system, self._scale = system, system.scale
         self._random = np.random.default_rng(0)
         # Orthonormal for columns in their usual units. It shrinks to the cone's own span.
-        self._span = (
-            np.linalg.qr(_unit_rows((span * self._scale[:, None]).T).T)[0] * span.any(axis=1)[:, None]
+        self._span = np.linalg.qr(_unit_rows((span * self._scale[:, None]).T).T)[0] * span.any(
+            axis=1, keepdims=True
         )
         self._open = np.flatnonzero(system.live)  # the inequalities that are not known to be ties
         self._members = np.empty(0, np.intp)

@@ -4,6 +4,7 @@ Both questions here are linear feasibility problems. They are solved as non-nega
 active-set method is much quicker on small dense matrices than a general solver and resolves finer margins.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -51,13 +52,21 @@ def nearest_in_cone(vectors: Array, target: Array) -> Array:
         return target
     shares = _non_negative_fit(vectors.T, -target)
     point = target + shares @ vectors
-    return point if np.linalg.norm(point) > 1e-9 + 1e-14 * shares.sum() else np.zeros(len(target))
+    noise = 1e-9 + 1e-14 * shares.sum()
+    if np.linalg.norm(point) <= noise:
+        return np.zeros(len(target))
+    if (vectors @ point).min() < -noise:
+        raise SeparationUndecidedError("the search for a direction did not settle")
+    return point
 
 
 def _non_negative_fit(matrix: Array, target: Array) -> Array:
-    from scipy.optimize import nnls
+    """SciPy's `nnls` is quick, but on degenerate problems it can stop short without saying so."""
+    from scipy.optimize import lsq_linear, nnls
 
-    try:
-        return nnls(matrix, target, maxiter=30 * max(matrix.shape))[0]
-    except RuntimeError as error:
-        raise SeparationUndecidedError("the search for a direction did not settle") from error
+    with suppress(RuntimeError):
+        shares = nnls(matrix, target, maxiter=30 * max(matrix.shape))[0]
+        slopes = (matrix @ shares - target) @ matrix
+        if max(-slopes.min(), np.abs(slopes[shares > 0]).max(initial=0.0)) < 1e-12 * (1 + shares.sum()):
+            return shares
+    return np.maximum(lsq_linear(matrix, target, (0, np.inf), method="bvls", tol=1e-14).x, 0.0)

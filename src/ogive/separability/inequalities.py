@@ -154,9 +154,13 @@ def inequalities_of(loss: Loss, live: Array | None = None) -> Inequalities:
     return (_TwoClasses if isinstance(loss.likelihood, Binomial) else _ManyClasses)(loss, live)
 
 
+def has_beaten_rivals(loss: Loss) -> bool:
+    return loss.offset is not None and loss.offset.min() < _BEATEN / 2
+
+
 def row_any(mask: Array) -> Array:
     """`mask.any(axis=1)`, which NumPy does slowly for two columns."""
-    return mask[:, 0] | mask[:, 1] if mask.shape[1] == 2 else mask.any(axis=1)
+    return mask[:, 0] | mask[:, 1] if mask.shape[1] == 2 else np.asarray(mask.any(axis=1))
 
 
 class _TwoClasses(Inequalities):

@@ -7,7 +7,8 @@ from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.inequalities import Inequalities
 from ogive.separability.overlap import as_direction, proven_ties
 
-_STAGES = (6, 6, 8, 12)  # iterations of the fit before each attempt at a proof
+# Ever weaker ridges lead towards the limit, and each of them has a minimum that a solver can reach.
+_RIDGES = (1.0, 1e-2, 1e-4, 1e-6, 1e-8)
 _MOST_WORK = 60e9  # multiply-adds for all the solves with one system, about a minute
 _MOST_PRODUCTS = 50_000
 # What a least-squares solve leaves of a margin that should be zero, with room to spare.
@@ -59,14 +60,24 @@ class LeastSquares:
         return self.tied(direction, ties)
 
 
+def ridge_fit(system: Inequalities, strength: float, start: Array | None = None) -> Array:
+    """A rough fit under a ridge on the columns in their usual units."""
+    weights = system.loss.likelihood.weights
+    ridge = strength * weights[weights > 0].mean() * system.scale.reshape(system.shape)[1:, 0] ** 2
+    penalty = Penalty.on_columns(np.zeros(len(ridge)), ridge)
+    return fit(system.loss, penalty, Settings(tol=0.02 * strength**0.25, max_iter=30, rough=True), start).coef
+
+
 def search_by_fitting(system: Inequalities) -> tuple[Array, Array, Array]:
     """The strict inequalities, a direction that shows it, and the coefficients of the last fit."""
-    solver, coef = LeastSquares(system), None
-    for n_iter in _STAGES:
-        coef = fit(system.loss, Penalty.none(system.design.n_columns), Settings(max_iter=n_iter), coef).coef
+    solver, coef = LeastSquares(system), np.zeros(system.loss.shape)
+    for strength in _RIDGES:
+        coef = ridge_fit(system, strength, coef)
         direction = as_direction(system, coef)
         if (system.margins(direction)[system.live] > NOISE).all():
             return system.live, direction, coef
+        if strength > 1e-3:
+            continue
         ties = proven_ties(system, coef, solver.solve, least=1e-3) > 0
         strict = system.live & ~ties
         if strict.any():

@@ -110,7 +110,7 @@ class Separation:
         apart = np.flatnonzero(self.pairs.sum(axis=1) == len(self.pairs) - 1)
         if self.kind == COMPLETE or not len(apart):
             return ""
-        labels = [f"class {at}" if self.classes is None else str(self.classes[at]) for at in apart]
+        labels = [f"class {at}" if self.classes is None else str(self.classes[at]) for at in apart.tolist()]
         return f" and sets {_listed(labels)} apart from every other class"
 
 

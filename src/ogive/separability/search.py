@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ogive.engine import Array, Dense, Fit, Penalty, Settings, fit
+from ogive.engine import Array, Dense, Fit, Loss, Penalty, Settings, fit
 from ogive.engine.fitting import require_finite
 from ogive.engine.inference import against_baseline
 from ogive.engine.inference.whitening import taming_scale
 from ogive.separability.cone import Cone
-from ogive.separability.inequalities import Inequalities, inequalities_of, row_any
-from ogive.separability.iterative import LeastSquares, search_by_fitting
+from ogive.separability.inequalities import Inequalities, has_beaten_rivals, inequalities_of, row_any
+from ogive.separability.iterative import LeastSquares, ridge_fit, search_by_fitting
 from ogive.separability.overlap import as_direction, open_directions
 from ogive.separability.peeling import Peeling
 
@@ -111,7 +111,13 @@ def _sample(system: Inequalities) -> Inequalities | None:
 
 def _trial_fit(system: Inequalities, settings: Settings, start: Array | None) -> Fit:
     settings = replace(settings, max_iter=min(settings.max_iter, _TRIAL_ITERATIONS))
-    return fit(system.loss, Penalty.none(system.design.n_columns), settings, start)
+    return plain_fit(system.loss, settings, start)
+
+
+def plain_fit(loss: Loss, settings: Settings, start: Array | None = None) -> Fit:
+    if start is None and has_beaten_rivals(loss):  # the engine's own start would average their offsets
+        start = np.zeros(loss.shape)
+    return fit(loss, Penalty.none(loss.design.n_columns), settings, start)
 
 
 def _tamed(system: Inequalities) -> tuple[Inequalities, Array | None]:
@@ -141,10 +147,7 @@ def _search_rest(system: Inequalities, peeling: Peeling, to_predict: bool) -> Fi
 
 def _guided_by_ridge(system: Inequalities, rest: Finding | None, kept: Array, bare: Array) -> Array:
     """A weak ridge fit, changed to agree with the `rest`. It predicts new rows far better than rare words do."""
-    ridge = 0.1 * np.where(system.design.reach > 0, system.design.reach, 1.0)[1:] ** 2
-    ridge *= system.loss.likelihood.weights.mean()
-    penalty = Penalty.on_columns(np.zeros(len(ridge)), ridge)
-    coef = system.design.from_raw(fit(system.loss, penalty, Settings(tol=0.05, rough=True)).coef)
+    coef = system.design.from_raw(ridge_fit(system, 0.3))
     if rest is None:
         return coef
     if rest.scale is not None:

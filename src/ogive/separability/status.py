@@ -113,7 +113,7 @@ def _flips_by_program(system: Inequalities, moves: Array, signs: Array, is_known
         1 / system.scale[free]
     )
     matrix, deadline = matrix[np.diff(matrix.indptr) > 0], monotonic() + _MOST_SECONDS
-    for index in np.flatnonzero(~is_known):
+    for index in np.flatnonzero(~is_known).tolist():
         if flips[index]:
             continue
         cost = signs[index] * _raw_functional(system, index)[free] / system.scale[free]

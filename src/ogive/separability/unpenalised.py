@@ -1,16 +1,17 @@
 """The one way in which an unpenalised fit is made: to its maximum if there is one, and else to its limit."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ogive.engine import Array, Fit, Loss, Penalty, Settings, fit, own_threads
+from ogive.engine import Array, Fit, Loss, Settings, own_threads
 from ogive.engine.inference import Information, Profile, against_baseline
 from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.inequalities import inequalities_of
 from ogive.separability.limit_profile import LimitProfile
 from ogive.separability.result import Separation
-from ogive.separability.search import Finding, multiple_for, search
+from ogive.separability.search import Finding, multiple_for, plain_fit, search
 from ogive.separability.status import FALLING, FINITE, RISING
 from ogive.separability.verdict import describe
 
@@ -43,7 +44,7 @@ class UnpenalisedFit:
     def estimates(self) -> Array:
         """The table of coefficients, with infinities, and NaN where even the sign is undetermined."""
         status = self._status()
-        choices = [against_baseline(self.finite), np.inf, -np.inf]
+        choices: list[Any] = [against_baseline(self.finite), np.inf, -np.inf]
         return np.select([status == FINITE, status == RISING, status == FALLING], choices, np.nan)
 
     def covariance(self) -> Array:
@@ -90,12 +91,11 @@ def fit_unpenalised(loss: Loss, settings: Settings = _DEFAULTS, start: Array | N
 
 
 def _finish(loss: Loss, settings: Settings, start: Array | None, trial: Fit | None) -> Fit:
-    penalty = Penalty.none(loss.design.n_columns)
     if trial is None:
-        return fit(loss, penalty, settings, start)
+        return plain_fit(loss, settings, start)
     if trial.converged or trial.n_iter >= settings.max_iter:
         return trial
-    rest = fit(loss, penalty, replace(settings, max_iter=settings.max_iter - trial.n_iter), trial.coef)
+    rest = plain_fit(loss, replace(settings, max_iter=settings.max_iter - trial.n_iter), trial.coef)
     return replace(rest, n_iter=trial.n_iter + rest.n_iter)
 
 
@@ -111,8 +111,6 @@ def _fit_remaining(remaining: Loss, settings: Settings) -> Fit:
         part = inequalities_of(remaining).on_rows(rows).loss
         columns = np.flatnonzero(part.design.reach[1:])
         remaining = part.on_design(part.design.select(columns))
-    # The engine's own start averages the offsets, and those of beaten rivals are no guide.
-    start = None if remaining.offset is None else np.zeros(remaining.shape)
-    rest = fit(remaining, Penalty.none(len(columns)), settings, start)
+    rest = plain_fit(remaining, settings)
     coef[np.append(0, columns + 1)] = rest.coef
     return replace(rest, coef=coef)

@@ -1,10 +1,9 @@
 """From the search's finding to the answer that users see."""
 
-from typing import Any
 
 import numpy as np
 
-from ogive.engine import Array, Loss, own_threads
+from ogive.engine import Array, Design, Loss, own_threads
 from ogive.engine.fitting import require_finite
 from ogive.engine.inference import against_baseline
 from ogive.separability.errors import SeparationUndecidedError
@@ -14,40 +13,19 @@ from ogive.separability.search import DENSE_LIMIT, Finding, search
 from ogive.separability.status import statuses
 
 
-def separation(X: Any, y: Any, sample_weight: Any = None) -> Separation:
-    """Whether a linear boundary predicts some or all rows perfectly.
-
-    Parameters
-    ----------
-    X : array, SciPy sparse matrix, or pandas or Polars frame. An intercept is added, and a categorical
-        column gets one coefficient for each level.
-    y : the class of each row, of two or more.
-    sample_weight : rows of zero weight are left out. The size of a positive weight does not matter.
-    """
-    from ogive.inputs import Outcome, read_training
-
-    training = read_training(X, y, sample_weight)
-    outcome, columns = training.outcome, training.columns
-    weights = None if training.sample_weight is None else (training.sample_weight > 0).astype(float)
-    if weights is not None:
-        is_present = np.bincount(outcome.codes, weights, len(outcome.classes)) > 0
-        outcome = Outcome(
-            outcome.classes[is_present], np.maximum(np.cumsum(is_present) - 1, 0)[outcome.codes]
-        )
-    with columns.naming_bad_values():
-        found = find_separation(Loss(training.loss.design, outcome.likelihood(weights)))
-    order = columns.to_user_order(np.arange(training.loss.design.n_columns))
-    return found.named(columns.coefficient_names(), outcome.classes.tolist(), order)
-
-
-def find_separation(loss: Loss) -> Separation:
-    """The verdict alone, for callers that need no fit."""
-    design = loss.design
+def find_separation(loss: Loss, is_finite: bool = False) -> Separation:
+    """The verdict alone, for callers that need no fit. `is_finite` says that X has been checked."""
+    if not is_finite:
+        require_finite_design(loss.design)
     with own_threads(), np.errstate(all="ignore"):
-        # A sample may settle the question, so nothing else is sure to look at every row.
+        return describe(search(inequalities_of(Loss(loss.design, loss.likelihood))))
+
+
+def require_finite_design(design: Design) -> None:
+    """A sample may settle the question, so nothing else is sure to look at every row."""
+    with np.errstate(all="ignore"):
         if not np.isfinite(design.transposed(np.ones((design.n_rows, 1)))).all():
             require_finite(*design.column_range())
-        return describe(search(inequalities_of(Loss(design, loss.likelihood))))
 
 
 def describe(finding: Finding) -> Separation:

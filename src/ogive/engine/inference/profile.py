@@ -24,7 +24,7 @@ class Profile:
         with own_threads():
             self._top = surface.evaluate(coordinates)
             self._metric = surface.information(self._top)
-        self._is_estimated = surface.to_raw.any(axis=1)
+        self._is_estimated = np.count_nonzero(surface.to_raw, axis=1) > 0
 
     @classmethod
     def of(cls, loss: Loss, coef: Array) -> "Profile":

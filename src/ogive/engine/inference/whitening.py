@@ -32,6 +32,8 @@ def whiten(gram: Array, product: Callable[[Array], Array], noise: Array, floor: 
     size = len(gram)
     is_empty = gram.diagonal() <= _EMPTY
     lengths = np.sqrt(np.where(is_empty, 1.0, gram.diagonal()))
+    if not np.isfinite(lengths).all():  # the caller looks for the cause
+        return Whitening(np.empty((size, 0)), np.eye(size), lengths)
     scaled = gram / lengths / lengths[:, None]
     upper, pivots, rank, _ = lapack.dpstrf(scaled, tol=_WEAK)
     strong, rest = pivots[:rank] - 1, pivots[rank:] - 1
