@@ -30,6 +30,9 @@ class ColumnFinder:
         for position, name in enumerate(self._names):
             self._positions[_folded(name)].append(position)
 
+    def __contains__(self, name: str) -> bool:
+        return _folded(name) in self._positions
+
     def every(self, name: str) -> list[int]:
         """The positions of the columns called `name`; an exact spelling beats one in another case."""
         alike = self._positions.get(_folded(name))

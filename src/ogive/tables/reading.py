@@ -107,16 +107,19 @@ def read_with_schema(
     *,
     keep: Sequence[str] = (),
     levels: Mapping[str, Sequence[str]] | None = None,
+    optional: Collection[str] = (),
 ) -> Table:
     """Read a file for scoring: `schema` gives the columns and their kinds, and every row is kept.
 
     An unreadable cell is missing in the frame, and its row has an entry in `problems`. The levels of a
     category are text. Given the `levels` that a model knows, a cell that is one of them is never missing, and
-    under `level_case="merge"` a cell in another case takes the known spelling.
+    under `level_case="merge"` a cell in another case takes the known spelling. An `optional` column may
+    be absent.
     """
     if unknown := set(schema.values()) - set(get_args(Kind)):
         raise ValueError(f"A schema's kinds are {get_args(Kind)}, not {sorted(unknown)}.")
     file = _File(path, options or ReadOptions())
+    schema = {name: kind for name, kind in schema.items() if name not in optional or name in file.finder}
     names = {name: file.finder.one(name) for name in schema}
     kept = {name: file.finder.one(name) for name in keep}
     verbatim = {*kept.values(), *(names[name] for name, kind in schema.items() if kind != "number")}

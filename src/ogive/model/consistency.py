@@ -1,0 +1,115 @@
+"""What a record must satisfy to be saved, and to be trusted once it is read back."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ogive.model.errors import ModelError
+from ogive.model.formula.bases import Levels, Piecewise
+from ogive.model.formula.expressions import FUNCTIONS, Call, Column, Constant, Expression, Python, walk
+from ogive.model.formula.schema import Schema
+from ogive.model.inference.wald import Profiled
+from ogive.model.record import Record
+from ogive.tables import Kind
+from ogive.tables.errors import quoted
+
+
+def check_portable(record: Record, use: str) -> None:
+    for part in (record.outcome, *record.schema.factors):
+        if isinstance(part.expression, Python):  # type: ignore[attr-defined]
+            raise ModelError(
+                f"The model cannot be {use}, because {quoted(part.name)} would need Python code to run. "  # type: ignore[attr-defined]
+                "Add it to the data as a column, or use only arithmetic, comparisons, C, bs, ns, cr, cc, poly, "
+                "center, scale, log, exp, sqrt, abs, sin, cos, floor, ceil, minimum, maximum, clip and where."
+            )
+
+
+def check_record(record: Record, profiled: Profiled | None) -> None:
+    """Raise ValueError unless the parts fit together."""
+    schema, outcome, estimates = record.schema, record.outcome, record.estimates
+    _check_schema(schema)
+    _check_expression(outcome.expression, outcome.variables)
+    n_classes = len(outcome.classes)
+    _require(len(set(outcome.labels)) == n_classes >= 2, "the classes must be two or more, and differ")
+    _require(len(record.statistics.class_totals) == n_classes, "the totals do not match the classes")
+    _require(
+        min(record.statistics.n_obs, sum(record.statistics.class_totals)) > 0, "there are no observations"
+    )
+    _require(outcome.trials == record.roles.trials, "the trials are named in two ways")
+    _require(outcome.form != "counts" or outcome.trials is not None, "counts need trials")
+    widths = (n_classes - 1, n_classes) if n_classes > 2 and record.account.bounded else (n_classes - 1,)
+    tables = [estimates.finite, estimates.status, *(vars(profiled).values() if profiled else ())]
+    _require(
+        estimates.coef.shape in [(schema.size, width) for width in widths]
+        and all(table.shape == estimates.coef.shape for table in tables)
+        and (estimates.spread is None or len(estimates.spread) == schema.size),
+        "the coefficients do not match the terms",
+    )
+    _require(
+        (estimates.covariance is None) == record.account.is_penalised,
+        "the covariance does not suit the method",
+    )
+    pairs = record.account.verdict.pairs if record.account.verdict else ()
+    _require(all(0 <= k < n_classes for pair in pairs for k in pair), "a separated class does not exist")
+
+
+def _check_schema(schema: Schema) -> None:
+    _require(
+        schema.offset is None or schema.variables.get(schema.offset) in ("number", "boolean"), "bad offset"
+    )
+    _require(
+        len({factor.name for factor in schema.factors}) == len(schema.factors), "two factors share a name"
+    )
+    for factor in schema.factors:
+        is_text = _check_expression(factor.expression, schema.variables)
+        _require(bool(factor.columns), "a factor uses no column")
+        _require(not is_text or isinstance(factor.basis, Levels), "text is used as a number")
+        if isinstance(factor.basis, Levels):
+            _check_levels(factor.basis)
+        elif factor.basis is not None:
+            _check_piecewise(factor.basis)
+    for term in schema.terms:
+        places = [*term.factors, *(part.factor for parts in term.products for part in parts)]
+        _require(all(0 <= place < len(schema.factors) for place in places), "a term names no factor")
+        _require(all(term.products), "a term is empty")
+
+
+def _check_expression(expression: Expression, variables: dict[str, Kind]) -> bool:
+    """Whether its value is text."""
+    for node in walk(expression):
+        if isinstance(node, Column):
+            _require(node.column in variables, f"the column {quoted(node.column)} has no type")
+        elif isinstance(node, Call):
+            function = FUNCTIONS.get(node.function)
+            is_known = function is not None and function.arity == len(node.arguments)
+            _require(is_known, f"the transform {quoted(node.function)} is not allowed")
+        else:
+            _require(isinstance(node, Constant), "code is not allowed")
+    return isinstance(expression, Column) and variables[expression.column] == "category"
+
+
+def _check_levels(basis: Levels) -> None:
+    count = len(basis.levels)
+    _require(len(set(basis.levels)) == count > basis.reference >= 0, "levels repeat, or lack their reference")
+    if basis.labels is not None or basis.contrasts is not None:
+        _require(
+            np.shape(basis.contrasts or ()) == (count, len(basis.labels or ())),
+            "contrasts do not match levels",
+        )
+
+
+def _check_piecewise(basis: Piecewise) -> None:
+    table, count = basis.table, len(basis.breaks) + 1
+    _require(
+        table.ndim == 3
+        and table.size > 0
+        and (len(table), len(basis.origins), table.shape[2]) == (count, count, len(basis.labels))
+        and all(a < b for a, b in pairwise(basis.breaks))
+        and (count > 2 or not basis.is_bounded),
+        "a spline's pieces do not match its knots",
+    )
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)

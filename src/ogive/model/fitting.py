@@ -1,0 +1,98 @@
+"""`ogive.fit`."""
+
+import os
+import sys
+import warnings
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import astuple
+from typing import Any
+
+from ogive.model.errors import ModelError, NotConvergedWarning
+from ogive.model.inference.recording import record_of
+from ogive.model.model import Model
+from ogive.model.options import PENALISED, Bounds, Options, decision_threshold
+from ogive.model.outcome import Outcome
+from ogive.model.preparation import prepare
+from ogive.model.recipe import Recipe
+from ogive.model.record import Roles
+from ogive.model.sources import is_path, read_options
+from ogive.model.training import Training
+
+
+def fit(
+    formula: str,
+    data: Any,
+    *,
+    method: str = "auto",
+    event: Any = None,
+    weights: str | None = None,
+    trials: str | None = None,
+    offset: str | None = None,
+    cov: str = "model",
+    cluster: str | None = None,
+    C: float | None = None,
+    l1_ratio: float | None = None,
+    bounds: Bounds | None = None,
+    flic: bool = False,
+    threshold: float | None = None,
+    costs: tuple[float, float] | None = None,
+    seed: int = 0,
+    drop_ids: bool = False,
+    scope: Mapping[str, Any] | None = None,
+    **reading: Any,
+) -> Model:
+    """Fit a logistic regression, binary or multinomial.
+
+    Args:
+        formula: Such as "low ~ age + C(race, reference='white') + bs(weight, df=4)", or "low ~ .".
+        data: A frame, or the path of a CSV, TSV, Parquet or Excel file.
+        method: "mle", "firth", "ridge", "lasso" or "elasticnet". "auto" is maximum likelihood where that
+            exists, otherwise Firth's method, and ridge where neither is possible.
+        event: The outcome whose probability is modelled; by default the later of two in sort order.
+        weights: The column that says how often each row occurred.
+        trials: The column of totals, if the outcome counts events.
+        offset: A column that is added to the log-odds as it is.
+        cov: "model", or "HC0", "HC1" or "HC3" for robust standard errors.
+        cluster: The column of clusters. Errors allow for them, and splits keep them together.
+        C: The inverse strength of a penalty on standardised columns; by default cross-validated.
+        l1_ratio: The lasso's share of an elastic net; by default 0.5.
+        bounds: A lower and an upper limit for terms of a penalised fit, by name. None is no limit.
+        flic: Whether a Firth fit predicts with the intercept that matches the observed rate of events.
+        threshold: The probability from which the event is predicted; by default 0.5.
+        costs: Those of a false positive and of a false negative, to set the threshold.
+        seed: For the splits that choose C.
+        drop_ids: Whether "." leaves out numbers that look like IDs. It always leaves out such text.
+        scope: The functions and constants that the formula may name; by default the caller's.
+        reading: How to read a file: the fields of `ogive.tables.ReadOptions`.
+    """
+    roles = Roles(weights, trials, offset, cluster)
+    if not all(name is None or isinstance(name, str) for name in astuple(roles)):
+        raise ModelError(
+            "weights, trials, offset and cluster name columns. Add the values to the data first."
+        )
+    options = Options(method, cov, C, l1_ratio, bounds, flic, seed).checked(cluster is not None)
+    cut = decision_threshold(threshold, costs)
+    if scope is None:
+        caller = sys._getframe(1)
+        scope = ChainMap(dict(caller.f_locals), caller.f_globals)
+    how_to_read = read_options(data, reading, for_frames=("categorical", "drop"))
+    prepared = prepare(formula, data, roles, event, how_to_read, scope, drop_ids)
+    _check_outcome(prepared.observations.outcome, roles, options, cut)
+    if flic and not prepared.terms.has_intercept:
+        raise ModelError("FLIC corrects the intercept, and the formula has none. Leave one of the two out.")
+    recipe = Recipe(prepared.terms, prepared.variables, offset, options)
+    fitted = recipe.fit(prepared.observations)
+    if not fitted.result.converged:
+        message = "The fit did not reach its optimum, so its figures are not to be trusted. Try a penalty."
+        warnings.warn(message, NotConvergedWarning, stacklevel=2)
+    record = record_of(fitted, prepared, roles, options, 0.5 if cut is None else cut)
+    inputs = (os.path.abspath(os.path.expanduser(data)),) if is_path(data) else ()
+    return Model(record, Training(recipe, fitted, prepared.frame, inputs))
+
+
+def _check_outcome(outcome: Outcome, roles: Roles, options: Options, threshold: float | None) -> None:
+    if threshold is not None:
+        outcome.require_binary("A threshold or costs")
+    if options.cov != "model" or (roles.cluster is not None and options.method not in PENALISED):
+        outcome.require_binary("Robust errors")

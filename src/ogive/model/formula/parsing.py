@@ -1,0 +1,145 @@
+"""A formula's text as an outcome and terms. Formulaic supplies the grammar, and never sees a column's name
+unless that is a plain identifier."""
+
+import keyword
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ogive.model.errors import ModelError
+from ogive.model.formula.expressions import Column, columns_of
+from ogive.model.formula.translation import Source, Translator
+from ogive.tables.errors import quoted
+
+INTERCEPT = "Intercept"
+Term = tuple[Source, ...]
+
+_STRING_OR_BACKTICKS = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`((?:[^`]|``)+)`""")
+_PLACEHOLDER = re.compile(r"_column\d+_")
+_ALL_OTHERS = re.compile(r"\s*(?:`((?:[^`]|``)+)`|([^\W\d]\w*))\s*~\s*\.\s*")
+_EXAMPLE = "A formula looks like 'y ~ age + sex'; put a name with spaces or symbols in `backticks`."
+
+
+@dataclass(frozen=True)
+class Terms:
+    terms: tuple[Term, ...]
+    has_intercept: bool
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(source for term in self.terms for source in term))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self.sources for name in columns_of(each.expression)))
+
+
+def backticked(column: str) -> str:
+    """A column's name as a formula spells it."""
+    is_plain = column.isidentifier() and not keyword.iskeyword(column)
+    return column if is_plain else "`" + column.replace("`", "``") + "`"
+
+
+class Formula:
+    """`scope` holds the caller's variables, and `has_column` tells whether a column hides one of them.
+
+    Attributes:
+        outcome: The left side.
+        has_dot: Whether "." stands for the columns that are not named.
+        named: The columns that the terms name.
+        removed: The columns that are named only to be taken out.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        scope: Mapping[str, Any] | None = None,
+        has_column: Callable[[str], bool] = lambda name: True,
+    ) -> None:
+        if not isinstance(text, str):
+            raise ModelError(f"The first argument is the formula, and the second the data. {_EXAMPLE}")
+        self.text = text.strip()
+        self._scope, self._has_column = scope or {}, has_column
+        self._hidden: dict[str, str] = {}
+        self._placeholders: dict[str, str] = {}
+        self.named: list[str] = []
+        self.removed: list[str] = []
+        # The commonest formula needs no parser, which is slow to load and slow on thousands of columns.
+        self._code: str | None = None
+        if match := _ALL_OTHERS.fullmatch(text):
+            self.outcome, self.has_dot = _plain((match[1] or match[2]).replace("``", "`")), True
+        else:
+            self._code = _STRING_OR_BACKTICKS.sub(self._hide_match, self.text)
+            self._read_names(self._code)
+
+    def terms(self, columns: Sequence[str] = ()) -> Terms:
+        """The right side, with `columns` in place of "."."""
+        if self._code is None:
+            return Terms(tuple((_plain(name),) for name in columns), True)
+        _, right = self._parse(self._code, map(self._hide, columns))
+        factors = [[factor for factor in term.factors if factor.expr != "1"] for term in right]
+        terms = tuple(tuple(self._source(factor) for factor in term) for term in factors if term)
+        return Terms(terms, has_intercept=len(terms) < len(factors))
+
+    def _read_names(self, code: str) -> None:
+        from formulaic.parser.algos import tokenize
+
+        left, _ = self._parse(code, ())
+        if len(left) != 1 or len(left[0].factors) != 1:
+            raise ModelError(f"The left of '~' must be one outcome. For counts, give `trials`. {_EXAMPLE}")
+        self.outcome = self._source(left[0].factors[0])
+        tokens = list(tokenize(code))
+        self.has_dot = any(token.token == "." for token in tokens)
+        names = [token.token for token in tokens if token.kind.value == "name" and token.token != "."]
+        outcomes = columns_of(self.outcome.expression)
+        mentioned = [name for name in dict.fromkeys(map(self._reveal, names)) if name not in outcomes]
+        self.named = self.terms(mentioned).columns
+        self.removed = [name for name in mentioned if name not in self.named]
+
+    def _parse(self, code: str, columns: Iterable[str]) -> tuple[Any, Any]:
+        import formulaic
+
+        try:
+            parsed: Any = formulaic.Formula(code, _context={"__formulaic_variables_available__": [*columns]})
+        except (formulaic.errors.FormulaicError, SyntaxError) as error:
+            cause = _PLACEHOLDER.sub(self._backticked, str(error).splitlines()[0]).rstrip(".")
+            raise ModelError(f"Cannot read the formula {quoted(self.text)}: {cause}. {_EXAMPLE}") from error
+        sides = getattr(parsed, "lhs", None), getattr(parsed, "rhs", None)
+        if not all(isinstance(side, formulaic.SimpleFormula) for side in sides):
+            raise ModelError(f"The formula {quoted(self.text)} needs one '~' and no '|'. {_EXAMPLE}")
+        return sides
+
+    def _source(self, factor: Any) -> Source:
+        if factor.eval_method.value == "lookup":
+            return _plain(self._reveal(factor.expr))
+        if factor.eval_method.value == "literal":
+            raise ModelError(f"{factor.expr} is a number, not a term. Write arithmetic as I(2 * x).")
+        name = _PLACEHOLDER.sub(self._backticked, factor.expr)
+        return Translator(self._column, self._scope).source(factor.expr, name)
+
+    def _column(self, name: str) -> str | None:
+        if name in self._scope and not self._has_column(name):
+            return None
+        return self._reveal(name)
+
+    def _hide(self, column: str) -> str:
+        if backticked(column) == column and column not in self._hidden:
+            return column
+        if column not in self._placeholders:
+            self._placeholders[column] = placeholder = f"_column{len(self._hidden)}_"
+            self._hidden[placeholder] = column
+        return self._placeholders[column]
+
+    def _hide_match(self, match: re.Match[str]) -> str:
+        return match[1] or self._hide(match[2].replace("``", "`"))
+
+    def _reveal(self, name: str) -> str:
+        return self._hidden.get(name, name)
+
+    def _backticked(self, match: re.Match[str]) -> str:
+        return backticked(self._reveal(match[0]))
+
+
+def _plain(column: str) -> Source:
+    return Source(f"`{column}`" if column == INTERCEPT else column, Column(column))

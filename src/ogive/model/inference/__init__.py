@@ -1,0 +1,1 @@
+"""Tables and tests that go on from a fit."""

@@ -1,0 +1,87 @@
+"""The covariance of the estimates, from the model or from the residuals, and each row's influence."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, log_expit, xlogy
+
+from ogive.engine.inference import Information
+from ogive.model.errors import ModelError
+from ogive.model.recipe import Fitted
+from ogive.model.record import Account
+from ogive.model.variables import Array
+
+
+def covariance(fitted: Fitted, account: Account) -> Array:
+    """Of the fitted coefficients, in the order of `fitted.rows`."""
+    if not account.is_robust:
+        return fitted.result.covariance() if fitted.method == "mle" else _information(fitted).covariance()
+    information = _information(fitted)
+    robust = _sandwich(fitted, account, information)
+    if fitted.method == "firth" and fitted.separation is not None and fitted.separation.separated:
+        # Separated rows have residuals near zero however few they are, which a sandwich takes for precision.
+        shortfall = information.covariance().diagonal() - robust.diagonal()
+        robust += np.diag(np.maximum(shortfall, 0.0) * (fitted.separation.status != "finite"))
+    return robust
+
+
+def influence(fitted: Fitted, n_parameters: int) -> pd.DataFrame:
+    """A weighted or grouped row is judged as a whole."""
+    observations = fitted.observations
+    y, totals, scores = observations.y, observations.totals, _scores(fitted)
+    leverage = _information(fitted).leverages()
+    with np.errstate(all="ignore"):
+        residual = _residuals(y, scores)
+        pearson = np.sqrt(totals) * (y * np.exp(-scores / 2) - (1 - y) * np.exp(scores / 2))
+        pearson[residual == 0] = 0.0
+        loss = xlogy(y, y) + xlogy(1 - y, 1 - y) - y * log_expit(scores) - (1 - y) * log_expit(-scores)
+        cooks = pearson**2 * leverage / (1 - leverage) ** 2 / n_parameters
+    columns = {
+        "probability": expit(scores),
+        "leverage": leverage,
+        "cooks_distance": np.where(leverage < 1 - 1e-10, cooks, np.nan),
+        "deviance_residual": np.sign(residual) * np.sqrt(2 * totals * np.maximum(loss, 0.0)),
+        "pearson_residual": pearson,
+        "response_residual": residual,
+    }
+    return pd.DataFrame(columns, index=observations.index, copy=False)
+
+
+def _information(fitted: Fitted) -> Information:
+    if fitted.method == "mle":
+        return Information(fitted.result.remaining, fitted.result.finite)
+    return Information(fitted.loss, fitted.result.coef)
+
+
+def _scores(fitted: Fitted) -> Array:
+    loss = fitted.loss
+    return loss.evaluate(loss.design.from_raw(fitted.result.coef)).scores[:, 0]
+
+
+def _residuals(y: Array, scores: Array) -> Array:
+    return y * expit(-scores) - (1 - y) * expit(scores)
+
+
+def _sandwich(fitted: Fitted, account: Account, information: Information) -> Array:
+    """A row of weight w counts as w rows, and a row of many trials as one."""
+    observations = fitted.observations
+    weights = observations.weights
+    residual = observations.totals * _residuals(observations.y, _scores(fitted))
+    if account.cov == "cluster":
+        count = int(account.n_clusters or 0)
+        if count < 2:
+            raise ModelError("All rows are in one cluster. Cluster-robust errors need at least two.")
+        return information.sandwich(residual, observations.clusters) * (count / (count - 1))
+    residual /= np.sqrt(weights)
+    if account.cov == "HC3":
+        room = 1 - information.leverages() / weights
+        if (room < 1e-10).any():
+            raise ModelError(
+                "A row has a leverage of 1, so HC3 errors do not exist. Use HC1, or fewer terms."
+            )
+        residual /= room
+    if account.cov != "HC1":
+        return information.sandwich(residual)
+    n_obs, rank = weights.sum(), len(fitted.rows) - (not fitted.schema.has_intercept)
+    if n_obs <= rank:
+        raise ModelError("HC1 errors need more observations than coefficients. Use fewer terms.")
+    return information.sandwich(residual) * (n_obs / (n_obs - rank))

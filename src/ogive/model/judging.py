@@ -1,0 +1,47 @@
+"""A model's predictions beside the outcomes of any data."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ogive.model.errors import ModelError, counted
+from ogive.model.evaluation import Cases, Evaluation
+from ogive.model.preparation import complete_rows, observe
+from ogive.model.record import Record
+from ogive.model.scoring import known_levels, score
+from ogive.model.sources import read_known
+from ogive.model.variables import is_missing, read_column
+from ogive.tables import ReadOptions
+from ogive.tables.errors import quoted
+
+
+def evaluate_on(record: Record, source: Any, options: ReadOptions) -> tuple[Evaluation, str | None]:
+    """Also what to tell the user about the rows that were left out."""
+    outcome, roles = record.outcome, replace(record.roles, offset=None, cluster=None)
+    own = dict.fromkeys(roles.columns, "number") | outcome.variables
+    kinds: Any = own | record.schema.variables
+    levels = known_levels(record.schema) | dict.fromkeys(outcome.variables, outcome.levels)
+    optional = {roles.weights} - {None, *record.schema.variables, roles.trials}
+    data = read_known(source, kinds, levels, options, optional=[str(name) for name in optional])
+    how = "the data given" if data.table is None else data.table.source
+    if roles.weights is not None and roles.weights not in data.frame:
+        how += f" (it has no column {quoted(roles.weights)}, so each row counts once)"
+        roles = replace(roles, weights=None)
+    scored = score(record, data)
+    own = {name: kind for name, kind in own.items() if name in data.frame}
+    if all(is_missing(read_column(data.frame[name], own[name])).all() for name in outcome.variables):  # type: ignore[arg-type]
+        raise ModelError(
+            f"No row has a usable value of {quoted(outcome.name)}, so there is nothing to compare with."
+        )
+    values, index, intake = complete_rows(data, own, roles, {})  # type: ignore[arg-type]
+    observations = observe(outcome, values, roles, index, data.frame.index)
+    rows = np.flatnonzero(scored.is_scored[index])
+    cases = Cases.of(observations, rows, scored.probabilities[index[rows]])
+    unscored = float(observations.totals[~scored.is_scored[index]].sum()) + intake.n_incomplete
+    complaints = [scored.complaint()]
+    if intake.n_incomplete:
+        names = " or ".join(map(quoted, intake.missing))
+        complaints.append(f"{counted(intake.n_incomplete, 'row')} had no value of {names}.")
+    threshold = record.threshold if outcome.is_binary else None
+    return Evaluation(outcome.classes, threshold, how, unscored, cases), " ".join(filter(None, complaints))

@@ -1,0 +1,97 @@
+"""A schema's columns as a design for the engine. Large categories stay as codes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+
+from ogive.engine import Dense, Design, SparseRows, Stacked
+from ogive.model.formula.bases import Levels
+from ogive.model.formula.encoding import Encoder, Entry
+from ogive.model.formula.schema import Block
+from ogive.model.variables import Array
+
+# Up to this many columns for each entry, or this many numbers in all, dense storage is the faster.
+_NARROW, _SMALL = 4, 200_000
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """The engine keeps dense columns first. `rows[i]` is the schema's row for row i of its coefficients."""
+
+    design: Design
+    rows: Array
+
+    def to_schema(self, coef: Array) -> Array:
+        out = np.empty_like(coef)
+        out[self.rows] = coef
+        return out
+
+    @property
+    def places(self) -> Array:
+        """The engine's row for each of the schema's."""
+        return np.argsort(self.rows)
+
+    def scores(self, coef: Array) -> Array:
+        return self.design.scores(self.design.from_raw(coef[self.rows]))
+
+    def transposed(self, residual: Array) -> Array:
+        sums = self.design.transposed(np.ascontiguousarray(residual))
+        sums[1:] += self.design.centre[:, None] * sums[0]
+        return self.to_schema(sums)
+
+
+def build_matrix(encoder: Encoder, weights: Array) -> Matrix:
+    schema, n_rows = encoder.schema, encoder.n_rows
+    is_small = n_rows * schema.size <= _SMALL
+    dense = [block for block in schema.blocks if is_small or not _is_sparse(block)]
+    sparse = [block for block in schema.blocks if not is_small and _is_sparse(block)]
+    design: Design = Dense(_dense_columns(encoder, dense), schema.has_intercept, weights=weights)
+    if sparse:
+        assert isinstance(design, Dense)
+        design = Stacked(design, _sparse_columns(encoder, sparse))
+    spans = [np.arange(block.start, block.start + block.width) for block in dense + sparse]
+    return Matrix(design, np.concatenate([[0], *spans]))
+
+
+def _is_sparse(block: Block) -> bool:
+    levels = 1
+    for factor, reduced in block.parts:
+        if isinstance(factor.basis, Levels) and not (reduced and factor.basis.contrasts):
+            levels *= factor.width(reduced)
+    return levels > _NARROW
+
+
+def _dense_columns(encoder: Encoder, blocks: list[Block]) -> Array:
+    X = np.empty((encoder.n_rows, sum(block.width for block in blocks)), order="F")
+    start = 0
+    for block in blocks:
+        columns = X[:, start : start + block.width]
+        entries = encoder.entries(block)
+        if entries and not isinstance(entries[0].place, int):
+            columns[:] = 0.0
+        for place, value in entries:
+            if isinstance(place, int):
+                columns[:, place] = value
+            else:
+                rows = np.flatnonzero(place >= 0)
+                columns[rows, place[rows]] = value if isinstance(value, float) else value[rows]
+        start += block.width
+    return X
+
+
+def _sparse_columns(encoder: Encoder, blocks: list[Block]) -> SparseRows:
+    entries, width = [], 0
+    for block in blocks:
+        for place, value in encoder.entries(block):
+            entries.append(Entry(np.where(np.asarray(place) < 0, -1, place + width), value))
+        width += block.width
+    places = np.stack([entry.place for entry in entries], axis=1, dtype=np.int32)
+    is_set = places >= 0
+    starts = np.zeros(encoder.n_rows + 1, dtype=np.int32 if places.size < 2**31 else np.int64)
+    np.cumsum(np.count_nonzero(is_set, axis=1), out=starts[1:])
+    if all(isinstance(entry.value, float) for entry in entries):
+        values = np.ones(starts[-1])
+    else:
+        values = np.stack([np.broadcast_to(entry.value, len(places)) for entry in entries], axis=1)[is_set]
+    return SparseRows(scipy.sparse.csr_array((values, places[is_set], starts), (encoder.n_rows, width)))

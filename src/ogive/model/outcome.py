@@ -1,0 +1,176 @@
+"""What is predicted: its classes, its event, and each row's value as the likelihood needs it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ogive.model.errors import ModelError, argument
+from ogive.model.formula.expressions import Expression, evaluate
+from ogive.model.variables import UNSEEN, Array, Coded, Values, as_coded, level_text
+from ogive.tables import Kind
+from ogive.tables.errors import listed, quoted
+from ogive.tables.identifiers import is_mostly_unique
+
+Label = bool | int | float | str
+
+MOST_CLASSES = 1000
+# More distinct numbers than this are a measurement, unless the user declares them levels.
+_MOST_NUMBERED_CLASSES = 30
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """With two classes the event is the second. With more, the first is the baseline.
+
+    Attributes:
+        form: "classes", "counts" of events out of `trials`, or a "fraction" of events.
+        others: The values that were merged into the first class, when one class is set against the rest.
+    """
+
+    name: str
+    expression: Expression
+    variables: dict[str, Kind]
+    form: Literal["classes", "counts", "fraction"]
+    classes: tuple[Label, ...]
+    trials: str | None = None
+    others: tuple[str, ...] = ()
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(map(level_text, self.classes))
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """The values that the column is known to take."""
+        return (*self.others, self.labels[1]) if self.others else self.labels
+
+    def require_binary(self, things: str) -> None:
+        if not self.is_binary:
+            raise ModelError(
+                f"{things} need an outcome with two classes, and {quoted(self.name)} has {len(self.classes)}. "
+                f"To set one class against the rest, use {argument('event', self.classes[-1])}."
+            )
+
+    def encode(self, values: Values) -> Array:
+        """Each row's share of events, or with more than two classes its class number."""
+        column = evaluate(self.expression, values)
+        if self.form == "counts":
+            return _shares(column, np.asarray(values[str(self.trials)]), self.name, str(self.trials))
+        if self.form == "fraction":
+            _require(column, (column >= 0) & (column <= 1), f"{quoted(self.name)} must lie between 0 and 1")
+            return column
+        if not isinstance(column, Coded) and self.classes == (0, 1) and _is_zero_or_one(column):
+            return column
+        coded = as_coded(column)
+        labels = tuple(
+            str(int(label)) if isinstance(label, bool) else level_text(label) for label in self.classes
+        )
+        codes = coded.recoded(self.labels if isinstance(column, Coded) else labels)
+        if not self.others and (codes == UNSEEN).any():
+            unknown = [coded.levels[code] for code in np.unique(coded.codes[codes == UNSEEN])]
+            raise ModelError(
+                f"{quoted(self.name)} has the value {listed(unknown)}, but the model's classes are "
+                f"{listed(self.labels)}. Correct those rows, or leave them out."
+            )
+        return (codes == 1).astype(np.float64) if self.is_binary else codes.astype(np.int32)
+
+
+def learn_outcome(
+    name: str,
+    expression: Expression,
+    variables: dict[str, Kind],
+    values: Values,
+    event: Any,
+    trials: str | None,
+    originals: dict[str, Any],
+) -> Outcome:
+    """`originals` gives the user's own value for a level, where that is not its text."""
+    column = evaluate(expression, values)
+    if not isinstance(column, Coded):
+        _require(column, np.isfinite(column), f"The outcome {quoted(name)} must be a finite number")
+    if trials is not None or _is_fraction(column):
+        if isinstance(column, Coded):
+            raise ModelError(f"With trials, {quoted(name)} must count the events, but it holds text.")
+        if event is not None:
+            raise ModelError(f"{quoted(name)} measures the events themselves, so leave out `event`.")
+        form: Any = "fraction" if _is_fraction(column) else "counts"
+        return Outcome(name, expression, variables, form, (0, 1), trials)
+    classes = _classes(column, name, originals)
+    if len(classes) < 2:
+        raise ModelError(
+            f"{quoted(name)} is {quoted(level_text(classes[0]))} in every row that is used, so there is "
+            "nothing to predict. The data must hold at least two outcomes."
+        )
+    if event is None:
+        return Outcome(name, expression, variables, "classes", tuple(classes))
+    chosen = classes.pop(_place_of(event, classes, name))
+    if len(classes) == 1:
+        return Outcome(name, expression, variables, "classes", (classes[0], chosen))
+    label = level_text(chosen)
+    others = tuple(map(level_text, classes))
+    return Outcome(name, expression, variables, "classes", (f"not {label}", label), others=others)
+
+
+def _is_zero_or_one(column: Array) -> bool:
+    return bool(((column == 0) | (column == 1)).all())
+
+
+def _is_fraction(column: Array | Coded) -> bool:
+    if isinstance(column, Coded) or _is_zero_or_one(column):
+        return False
+    return bool(column.min() >= 0 and column.max() <= 1)
+
+
+def _classes(column: Array | Coded, name: str, originals: dict[str, Any]) -> list[Label]:
+    if isinstance(column, Coded):
+        counts = np.bincount(column.codes, minlength=len(column.levels))
+        found: list[Any] = [level for level, count in zip(column.levels, counts, strict=True) if count]
+        if len(found) > MOST_CLASSES or (len(found) > 10 and is_mostly_unique(len(found), len(column))):
+            raise ModelError(
+                f"{quoted(name)} has {len(found):,} different values in {len(column):,} rows, so it looks like "
+                f"an ID or free text. Choose an outcome with a few classes (at most {MOST_CLASSES:,})."
+            )
+    else:
+        numbers = np.unique([column.min(), column.max()] if _is_zero_or_one(column) else column)
+        is_whole = (numbers == np.round(numbers)).all()
+        is_spread = len(numbers) > 10 and is_mostly_unique(len(numbers), len(column))
+        if len(numbers) > (_MOST_NUMBERED_CLASSES if is_whole else 2) or is_spread:
+            raise ModelError(
+                f"{quoted(name)} has {len(numbers):,} different numbers, from {numbers[0]:g} to {numbers[-1]:g}, "
+                "but logistic regression predicts classes. If it counts events, name the column of totals with "
+                f"{argument('trials', 'COLUMN')}. If it is a measurement, choose a cut-off, as in the formula "
+                f"'I(y > {np.median(column):g}) ~ .'. If the numbers name classes, make the column categorical."
+            )
+        found = [int(number) if is_whole else number for number in numbers.tolist()]
+    return [originals.get(level_text(value), value) for value in found]
+
+
+def _place_of(event: Any, classes: list[Label], name: str) -> int:
+    """The command line gives every event as text."""
+    labels = [level_text(label) for label in classes]
+    typed = level_text(event).strip()
+    for matches in (
+        [at for at, label in enumerate(classes) if label == event or labels[at] == typed],
+        [at for at, label in enumerate(labels) if typed.casefold() in (label.casefold(), f"{label}.0")],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+    raise ModelError(
+        f"The event {quoted(typed)} is not a value of {quoted(name)}. Choose from {listed(labels)}."
+    )
+
+
+def _shares(events: Array, trials: Array, name: str, trials_name: str) -> Array:
+    within = (events >= 0) & (events <= trials)
+    _require(events, within, f"{quoted(name)} must lie between 0 and {quoted(trials_name)}")
+    return events / trials
+
+
+def _require(column: Array, holds: Array, rule: str) -> None:
+    if not holds.all():
+        raise ModelError(f"{rule}, but one row has {column[~holds][0]:g}. Correct it, or leave the row out.")

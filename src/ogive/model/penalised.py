@@ -1,0 +1,80 @@
+"""Ridge, lasso and elastic net on standardised columns, with C chosen by held-out log loss."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ogive import engine
+from ogive.engine import ElasticNet, Loss, Settings
+from ogive.model.errors import ModelError, argument
+from ogive.model.formula.schema import Schema
+from ogive.model.matrix import Matrix
+from ogive.model.observations import Observations
+from ogive.model.options import Bounds, limits
+from ogive.model.progress import steps
+from ogive.model.record import Search
+from ogive.model.splits import default_shares, splits
+from ogive.model.variables import Array
+from ogive.tables.errors import listed, quoted
+
+_GRID = 30
+# The search ends once this many weaker penalties in a row have done no better.
+_PATIENCE = 3
+# Neighbouring penalties differ far more than this.
+_SEARCH = Settings(tol=1e-3)
+
+
+def elastic_net(
+    l1_ratio: float, bounds: Bounds | None, schema: Schema, matrix: Matrix, is_refit: bool
+) -> ElasticNet:
+    if not bounds:
+        return ElasticNet(l1_ratio, standardize=True)
+    table = np.tile([-np.inf, np.inf], (schema.size, 1))
+    rows = {name: [row] for row, name in enumerate(schema.names) if row}
+    rows = {term.name: schema.rows_of(term) for term in schema.terms} | rows
+    for name, pair in bounds.items():
+        if name in rows:
+            table[rows[name]] = limits(name, pair)
+        elif not is_refit:
+            raise ModelError(
+                f"There is no term {quoted(str(name))} to bound. Choose from {listed(list(rows))}."
+            )
+    low, high = table[matrix.rows[1:]].T
+    return ElasticNet(l1_ratio, standardize=True, bounds=(low, high))
+
+
+def search_strength(
+    net: ElasticNet, observations: Observations, loss_of: Callable[[Observations], Loss], seed: int
+) -> tuple[Search, Array]:
+    """Weaken the penalty on all splits together, until it no longer helps. Also a start for the best fit."""
+    parts = list(splits(observations, default_shares(observations), seed))
+    if not parts:
+        raise ModelError(f"There are too few rows to choose C by cross-validation. Give {argument('C', 1)}.")
+    trains, tests = [loss_of(part.train) for part in parts], [loss_of(part.test) for part in parts]
+    total, held = observations.totals.sum(), sum(part.test.totals.sum() for part in parts)
+    # Scaled, so that each individual feels the same penalty in a split as in the whole.
+    units = [net.penalty(loss, total / loss.likelihood.weights.sum()) for loss in trains]
+    grid = net.grid(loss_of(observations), _GRID)
+    starts: list[Array | None] = [None] * len(parts)
+    losses: list[float] = []
+    for C in steps("Choosing C", grid.tolist()):
+        fits = [
+            engine.fit(loss, unit.times(1 / C), _SEARCH, start)
+            for loss, unit, start in zip(trains, units, starts, strict=True)
+        ]
+        starts = [each.coef for each in fits]
+        points = [
+            loss.evaluate(loss.design.from_raw(each.coef)) for loss, each in zip(tests, fits, strict=True)
+        ]
+        losses.append(sum(point.loss for point in points) / held)
+        if np.argmin(losses) == len(losses) - 1:
+            best = fits[0].coef
+        elif len(losses) - 1 - np.argmin(losses) >= _PATIENCE and _has_turned(losses):
+            break
+    return Search(tuple(grid[: len(losses)].tolist()), tuple(losses), len(parts)), best
+
+
+def _has_turned(losses: list[float]) -> bool:
+    """A curve may be flat, or rise a little, before the columns that matter come in."""
+    least = min(losses)
+    return losses[-1] > least + 0.02 * max(losses[0] - least, 0.5 * least)

@@ -1,0 +1,209 @@
+"""From a formula and data to terms and complete rows."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.model.errors import ModelError, counted
+from ogive.model.formula.expressions import TESTS, Call, Column, columns_of
+from ogive.model.formula.learning import learn_expression
+from ogive.model.formula.parsing import Formula, Terms
+from ogive.model.observations import Observations
+from ogive.model.outcome import Label, Outcome, learn_outcome
+from ogive.model.record import Intake, Roles
+from ogive.model.sources import Data, as_frame, columns_named, is_path
+from ogive.model.variables import Array, Coded, is_missing, kind_of, level_text, read_column, take
+from ogive.tables import Kind, ReadOptions, TableError, find_non_predictors, read_table
+from ogive.tables.errors import listed, quoted
+from ogive.tables.names import ColumnFinder
+
+
+@dataclass(frozen=True)
+class Prepared:
+    formula: str
+    terms: Terms
+    variables: dict[str, Kind]
+    observations: Observations
+    intake: Intake
+    frame: pd.DataFrame  # While this is held, pandas copies the user's columns before editing them.
+
+
+def prepare(
+    text: str,
+    data: Any,
+    roles: Roles,
+    event: Any,
+    options: ReadOptions,
+    scope: Mapping[str, Any],
+    screen_numbers: bool,
+) -> Prepared:
+    """With `screen_numbers`, "." leaves out numbers that are IDs as well as text that is."""
+    data = data if is_path(data) else as_frame(data)
+    formula = Formula(text, scope, lambda name: _has_column(data, name, options))
+    outcomes = columns_of(formula.outcome.expression)
+    named = list(dict.fromkeys([*outcomes, *formula.named, *roles.columns]))
+    source = _read(data, formula, named, roles, options)
+    frame = source.frame
+    taken = {*outcomes, *roles.columns}
+    others = [name for name in frame.columns if name not in taken] if formula.has_dot else []
+    left_out = _non_predictors(frame, others, {*named, *options.categorical}, screen_numbers)
+    terms = formula.terms([name for name in others if name not in left_out])
+    _check_terms(terms, outcomes, formula)
+    used = dict.fromkeys([*outcomes, *terms.columns, *roles.columns])
+    kinds = {name: kind_of(frame[name]) for name in used}
+    values, rows, intake = complete_rows(source, kinds, roles, left_out)
+    expression = learn_expression(formula.outcome.expression, values, _weights(values, roles, len(rows)))
+    if any(kinds[name] == "date" and expression == Column(name) for name in outcomes):
+        raise ModelError(
+            f"The outcome {quoted(formula.outcome.name)} is a date. Choose one with a few classes."
+        )
+    variables = {name: kinds[name] for name in outcomes}
+    originals = _originals(expression, frame, kinds)
+    outcome = learn_outcome(
+        formula.outcome.name, expression, variables, values, event, roles.trials, originals
+    )
+    predictors = {name: kinds[name] for name in (*terms.columns, roles.offset) if name is not None}
+    observations = observe(outcome, values, roles, rows, frame.index)
+    return Prepared(formula.text, terms, predictors, observations, intake, frame)
+
+
+def complete_rows(
+    data: Data, kinds: Mapping[str, Kind], roles: Roles, left_out: dict[str, str]
+) -> tuple[dict[str, Array | Coded], Array, Intake]:
+    """The values and the positions of the rows that count."""
+    frame = data.frame
+    if not len(frame):
+        raise ModelError("The data has no rows.")
+    values = {name: read_column(frame[name], kind) for name, kind in kinds.items()}
+    gaps = {name: gap for name, column in values.items() if (gap := _gaps(name, column, data)) is not None}
+    is_used = ~np.logical_or.reduce([np.zeros(len(frame), dtype=bool), *gaps.values()])
+    missing = {name: int(gap.sum()) for name, gap in gaps.items()}
+    n_complete = int(is_used.sum())
+    if not n_complete:
+        worst = sorted(missing, key=lambda name: -missing[name])
+        raise ModelError(f"Every row has a missing value, most often in {listed(worst[:3])}. Leave that out.")
+    for role in ("weights", "trials", "offset"):
+        if (name := getattr(roles, role)) is not None:
+            is_used &= _counts(role, name, values[name], kinds[name], data)
+    if not is_used.any():
+        raise ModelError("Every row has a weight of zero, or no trials.")
+    n_weightless = n_complete - int(is_used.sum())
+    intake = Intake(len(frame), len(frame) - n_complete, n_weightless, missing, left_out, tuple(data.notes))
+    rows = np.flatnonzero(is_used)
+    return values if len(rows) == len(frame) else take(values, rows), rows, intake
+
+
+def observe(
+    outcome: Outcome, values: Mapping[str, Any], roles: Roles, rows: Array, index: pd.Index
+) -> Observations:
+    clusters = None
+    if roles.cluster is not None:
+        # Numbered by first appearance, which needs no sorting of text and skips unused levels.
+        column = values[roles.cluster]
+        clusters = pd.factorize(column.codes if isinstance(column, Coded) else column)[0]
+    trials = None if roles.trials is None else values[roles.trials]
+    weights = _weights(values, roles, len(rows))
+    index = index if len(rows) == len(index) else index[rows]
+    return Observations(outcome, values, outcome.encode(values), weights, trials, clusters, rows, index)
+
+
+def _weights(values: Mapping[str, Any], roles: Roles, n_rows: int) -> Array:
+    return np.ones(n_rows) if roles.weights is None else np.ascontiguousarray(values[roles.weights])
+
+
+def _has_column(data: Any, name: str, options: ReadOptions) -> bool:
+    if not is_path(data):
+        return name in data.columns
+    with suppress(TableError):
+        return name in read_table(data, [name], options).frame
+    return False
+
+
+def _read(data: Any, formula: Formula, named: list[str], roles: Roles, options: ReadOptions) -> Data:
+    """The named columns and, if the formula has a dot, all others."""
+    drop = [*options.drop, *(name for name in formula.removed if name not in named)]
+    if is_path(data):
+        # Read as text, codes such as 007 and long cluster IDs stay what they are.
+        labels = _only_as_levels(formula, roles)
+        options = replace(options, drop=drop, categorical=[*options.categorical, *labels])
+        table = read_table(data, named, options, others=formula.has_dot)
+        return Data(table.frame, table)
+    finder = ColumnFinder(data.columns, "the data")
+    spelled = {finder.one(name): name for name in named}
+    dropped = {position for name in drop for position in finder.every(name)}
+    if clash := dropped & set(spelled):
+        raise ModelError(f"Column {quoted(spelled[clash.pop()])} is needed, so it cannot be dropped.")
+    names = [spelled.get(at, name) for at, name in enumerate(data.columns) if at not in dropped]
+    frame = columns_named(data, list(dict.fromkeys([*names, *named])) if formula.has_dot else named)
+    for position in map(finder.one, options.categorical):
+        if (name := spelled.get(position, data.columns[position])) in frame.columns:
+            frame[name] = frame[name].astype("category")
+    return Data(frame)
+
+
+def _only_as_levels(formula: Formula, roles: Roles) -> list[str]:
+    sources = [formula.outcome, *formula.terms(formula.named if formula.has_dot else ()).sources]
+    as_levels, otherwise = {roles.cluster}, {roles.weights, roles.trials, roles.offset, None}
+    for source in sources:
+        is_level = source.basis == "C" and isinstance(source.expression, Column)
+        (as_levels if is_level else otherwise).update(columns_of(source.expression))
+    return [str(name) for name in as_levels - otherwise]
+
+
+def _non_predictors(frame: pd.DataFrame, others: list[str], spare: set[str], numbers: bool) -> dict[str, str]:
+    """Only text can be seen for certain to be no predictor; a column of 1, 2, 3 may be a dose."""
+    kinds = dict(zip(frame.columns, frame.dtypes, strict=True))
+    doubtful = [name for name in others if name not in spare and (numbers or kinds[name].kind == "O")]
+    return find_non_predictors(frame[doubtful])
+
+
+def _check_terms(terms: Terms, outcomes: Iterable[str], formula: Formula) -> None:
+    if not terms.terms and not terms.has_intercept:
+        raise ModelError("The formula has no terms and no intercept. Add a term.")
+    if formula.outcome.basis not in (None, "C"):
+        raise ModelError(f"{quoted(formula.outcome.name)} cannot be an outcome. Name a column of classes.")
+    for name in set(outcomes) & set(terms.columns):
+        raise ModelError(f"{quoted(name)} is on both sides of the formula. Remove it from the right.")
+
+
+def _gaps(name: str, column: Array | Coded, data: Data) -> Array | None:
+    if isinstance(column, Coded):
+        return is_missing(column) if column.codes.min() < 0 else None
+    if np.isfinite(column).all():
+        return None
+    for row in np.flatnonzero(np.isinf(column))[:1]:
+        raise ModelError(
+            f"Column {quoted(name)} is infinite in {data.place(row)}. Correct it, or make it missing."
+        )
+    return is_missing(column)
+
+
+def _counts(role: str, name: str, column: Any, kind: Kind, data: Data) -> Array | bool:
+    """Which rows count at all."""
+    if kind not in ("number", "boolean"):
+        raise ModelError(f"The {role} column {quoted(name)} must hold numbers.")
+    if role == "offset":
+        return True
+    if len(rows := np.flatnonzero(column < 0)):
+        raise ModelError(
+            f"The {role} column {quoted(name)} is negative in {counted(len(rows), 'row')}, first in "
+            f"{data.place(rows[0])}. Correct it: a row cannot count less than zero times."
+        )
+    return column > 0
+
+
+def _originals(expression: Any, frame: pd.DataFrame, kinds: Mapping[str, Kind]) -> dict[str, Label]:
+    """The classes that are neither text nor plain numbers in the user's data."""
+    truths: dict[str, Label] = {"0": False, "1": True}
+    if not isinstance(expression, Column):
+        return truths if isinstance(expression, Call) and expression.function in TESTS else {}
+    column = frame[expression.column]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return {
+            level_text(value): value for value in column.cat.categories.tolist() if isinstance(value, Label)
+        }
+    return truths if kinds[expression.column] == "boolean" else {}

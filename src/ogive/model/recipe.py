@@ -1,0 +1,198 @@
+"""Everything that is learned from data, as one step that a split or a resample can repeat."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ogive import engine
+from ogive.engine import Binomial, Design, Loss, Multinomial, Settings
+from ogive.engine.inference import against_baseline, firth_refusal, fit_firth, flic, redundant_columns
+from ogive.model.errors import ModelError, argument, counted
+from ogive.model.formula.encoding import Encoder
+from ogive.model.formula.learning import learn_schema
+from ogive.model.formula.parsing import Terms
+from ogive.model.formula.schema import Schema
+from ogive.model.matrix import Matrix, build_matrix
+from ogive.model.observations import Observations
+from ogive.model.options import PENALISED, Options
+from ogive.model.penalised import elastic_net, search_strength
+from ogive.model.record import Search
+from ogive.model.variables import Array
+from ogive.separability import Separation, find_separation, fit_unpenalised
+from ogive.tables import Kind
+from ogive.tables.errors import quoted
+
+# Standard errors need a square matrix with a row for each coefficient.
+MOST_UNPENALISED = 6000
+_FOR_TABLES, _FOR_PREDICTION = Settings(tol=1e-7), Settings()
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One fit, with what inference needs to go on from it.
+
+    Attributes:
+        unscorable: The rows, all of zero weight, that the schema cannot encode.
+        loss: On the columns that were fitted; `rows` gives the schema's row for each of its coefficients.
+        result: What the solver of the method returned. Its `coef` belongs to `loss`.
+        coef: For prediction, in the schema's order, with a column for each class after the first.
+        separation: The verdict on the columns `separation_rows`, if the method needed one.
+        refusal: Why "auto" could use neither maximum likelihood nor Firth's method.
+    """
+
+    observations: Observations
+    schema: Schema
+    matrix: Matrix
+    unscorable: Array
+    loss: Loss
+    rows: Array
+    method: str = ""
+    result: Any = None
+    coef: Any = None
+    separation: Separation | None = None
+    separation_rows: Any = None
+    refusal: str | None = None
+    C: float | None = None
+    search: Search | None = None
+
+    def in_schema_order(self, table: Array, fill: float = 0.0) -> Array:
+        """Spread an array with a row for each fitted coefficient over the schema's rows."""
+        out = np.full((self.schema.size, *table.shape[1:]), fill)
+        out[self.rows] = table
+        return out
+
+    def flat_rows(self) -> Array:
+        """The place of each fitted coefficient among the schema's, both flattened."""
+        width = self.coef.shape[1]
+        return (self.rows[:, None] * width + np.arange(width)).ravel()
+
+    def scores(self) -> Array:
+        scores = self.matrix.scores(self.coef)
+        if self.schema.offset is not None:
+            scores += np.asarray(self.observations.values[self.schema.offset])[:, None]
+        return scores
+
+
+@dataclass(frozen=True)
+class Recipe:
+    terms: Terms
+    variables: dict[str, Kind]
+    offset: str | None
+    options: Options
+
+    def fit(self, observations: Observations, whole: Fitted | None = None) -> Fitted:
+        """`whole`, the fit to all of the same rows, saves work and changes no result."""
+        with engine.own_threads():
+            blank = self._encoded(observations, whole)
+            if self.options.method in PENALISED:
+                return self._penalised(blank, self.options.method, whole)
+            n_columns = blank.schema.size - (not blank.schema.has_intercept)
+            if (count := n_columns * _width(observations)) > MOST_UNPENALISED:
+                refusal = f"An unpenalised fit is limited to {MOST_UNPENALISED:,} coefficients, not {count:,}"
+                return self._instead(blank, refusal, whole)
+            n_obs = max(observations.totals.sum(), np.count_nonzero(observations.totals))
+            if n_columns >= n_obs and self.options.method != "mle":
+                found = find_separation(blank.loss)
+                if found.separated or self.options.method == "firth":
+                    refusal = f"Firth's method needs fewer columns ({n_columns:,}) than rows ({n_obs:,.0f})"
+                    return self._instead(
+                        replace(blank, separation=found, separation_rows=blank.rows), refusal, whole
+                    )
+            return self._unpenalised(blank, whole)
+
+    def _encoded(self, observations: Observations, whole: Fitted | None) -> Fitted:
+        values, totals = observations.values, observations.totals
+        schema = learn_schema(self.terms, self.variables, values, totals, self.offset, whole is not None)
+        if whole is not None and schema == whole.schema:
+            schema, matrix, unscorable = whole.schema, whole.matrix, whole.unscorable
+        else:
+            encoder = Encoder(schema, values, len(observations))
+            unscorable = encoder.unscorable()
+            _require_defined(encoder, observations)
+            matrix = build_matrix(encoder, totals)
+        loss = loss_on(matrix.design, self.offset, observations)
+        return Fitted(observations, schema, matrix, unscorable, loss, matrix.rows)
+
+    def _unpenalised(self, blank: Fitted, whole: Fitted | None) -> Fitted:
+        method, settings = self.options.method, _FOR_PREDICTION if whole else _FOR_TABLES
+        fitted = _without_redundant_columns(blank)
+        is_alike = whole and whole.matrix is blank.matrix and np.array_equal(whole.rows, fitted.rows)
+        is_usable = whole and is_alike and whole.separation and not whole.separation.separated
+        plain = fit_unpenalised(fitted.loss, settings, whole.result.coef if whole and is_usable else None)
+        verdict: dict[str, Any] = {"separation": plain.separation, "separation_rows": fitted.rows}
+        if method == "mle" or (method == "auto" and plain.converged and not plain.separation.separated):
+            return _finished(replace(fitted, **verdict), "mle", plain, plain.coef)
+        if refusal := firth_refusal(fitted.loss):
+            return self._instead(replace(blank, **verdict), f"Firth's method is impossible: {refusal}", whole)
+        firth = fit_firth(fitted.loss, settings)
+        coef = flic(fitted.loss, firth.coef) if self.options.flic else firth.coef
+        return _finished(replace(fitted, **verdict), "firth", firth, coef)
+
+    def _instead(self, blank: Fitted, refusal: str, whole: Fitted | None) -> Fitted:
+        if self.options.method != "auto":
+            remedy = f"Use fewer terms, or {argument('method', 'ridge')}."
+            raise ModelError(f"{refusal}. {remedy}")
+        return self._penalised(replace(blank, refusal=refusal), "ridge", whole)
+
+    def _penalised(self, blank: Fitted, method: str, whole: Fitted | None) -> Fitted:
+        options = self.options
+        net = elastic_net(
+            options.l1_ratio or 0.0, options.bounds, blank.schema, blank.matrix, whole is not None
+        )
+        C, search, start = options.C, None, None
+        if C is None:
+            loss_of = partial(loss_on, blank.matrix.design, self.offset)
+            search, start = search_strength(net, blank.observations, loss_of, options.seed)
+            C = search.best
+        settings = _FOR_PREDICTION if whole or search else _FOR_TABLES
+        result = engine.fit(blank.loss, net.penalty(blank.loss, C), settings, start)
+        fitted = _finished(replace(blank, C=float(C), search=search), method, result, result.coef)
+        # Bounds hold for each class's own coefficients, which differences from a baseline would hide.
+        return replace(fitted, coef=fitted.in_schema_order(result.coef)) if options.bounds else fitted
+
+
+def loss_on(design: Design, offset: str | None, observations: Observations) -> Loss:
+    """An offset is added to the log-odds of each class against the first."""
+    n_classes, y, totals = len(observations.outcome.classes), observations.y, observations.totals
+    likelihood = Binomial(y, totals) if n_classes == 2 else Multinomial(y, n_classes, totals)
+    if offset is None:
+        return Loss(design, likelihood)
+    shifts = np.ones(1) if n_classes == 2 else np.minimum(np.arange(n_classes), 1.0)
+    return Loss(design, likelihood, np.asarray(observations.values[offset])[:, None] * shifts)
+
+
+def _width(observations: Observations) -> int:
+    return len(observations.outcome.classes) - 1
+
+
+def _finished(fitted: Fitted, method: str, result: Any, coef: Array) -> Fitted:
+    return replace(fitted, method=method, result=result, coef=fitted.in_schema_order(against_baseline(coef)))
+
+
+def _without_redundant_columns(fitted: Fitted) -> Fitted:
+    design = fitted.loss.design
+    redundant = redundant_columns(design, fitted.observations.totals, order=np.argsort(fitted.rows[1:]))
+    if not len(redundant):
+        return fitted
+    kept = np.setdiff1d(np.arange(design.n_columns), redundant)
+    return replace(
+        fitted, loss=fitted.loss.on_design(design.select(kept)), rows=fitted.rows[np.append(0, kept + 1)]
+    )
+
+
+def _require_defined(encoder: Encoder, observations: Observations) -> None:
+    for name, is_faulty in encoder.faults.items():
+        if len(rows := np.flatnonzero(is_faulty & (observations.totals > 0))):
+            columns = next(factor.columns for factor in encoder.schema.factors if factor.name == name)
+            numbers = {column: observations.values[column][rows[:1]] for column in columns}
+            example = " and ".join(
+                f"{quoted(column)} is {value[0]:g}"
+                for column, value in numbers.items()
+                if isinstance(value, np.ndarray)
+            )
+            raise ModelError(
+                f"{quoted(name)} is infinite or undefined in {counted(len(rows), 'row')}"
+                f"{', such as where ' + example if example else ''}. Change the transform, or leave those rows out."
+            )

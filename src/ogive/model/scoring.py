@@ -1,0 +1,184 @@
+"""Probabilities for new rows. This needs no compiled code, so a scoring process starts quickly."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.model.errors import counted
+from ogive.model.formula.bases import Levels
+from ogive.model.formula.encoding import Encoder
+from ogive.model.formula.expressions import Column
+from ogive.model.formula.schema import Schema
+from ogive.model.outcome import Outcome
+from ogive.model.record import Record
+from ogive.model.sources import Data
+from ogive.model.variables import Array, Coded, Values, is_missing, level_text, read_column, take
+from ogive.tables.blocks import map_on_cores
+from ogive.tables.errors import quoted
+
+# Rows whose columns stay in cache while their terms are added up.
+_BATCH = 1 << 15
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Rows in their order. One that could not be scored has NaN probabilities and a reason."""
+
+    probabilities: Array
+    is_scored: Array
+    reasons: pd.Categorical
+    index: pd.Index
+
+    def complaint(self) -> str | None:
+        """A count of the rows that were not scored, with the commonest reasons."""
+        if self.is_scored.all():
+            return None
+        counts = self.reasons.value_counts().sort_values(ascending=False, kind="stable")
+        parts = [f"{reason} ({counted(count, 'row')})" for reason, count in counts.iloc[:3].items()]
+        if len(counts) > 3:
+            parts.append(f"other reasons ({counted(counts.iloc[3:].sum(), 'row')})")
+        return (
+            f"{counts.sum():,} of {counted(len(self.index), 'row')} could not be scored: {'; '.join(parts)}."
+        )
+
+
+def probabilities(scores: Array, n_classes: int) -> Array:
+    """`scores` may lack the column of the first class, which is then zero."""
+    if scores.shape[1] == 1:
+        odds = np.exp(-np.abs(scores[:, 0]))
+        likelier, is_event = 1 / (1 + odds), scores[:, 0] > 0
+        odds *= likelier
+        return np.column_stack((np.where(is_event, odds, likelier), np.where(is_event, likelier, odds)))
+    full = np.zeros((len(scores), n_classes))
+    full[:, -scores.shape[1] :] = scores
+    full -= full.max(axis=1, keepdims=True)
+    np.exp(full, out=full)
+    return full / full.sum(axis=1, keepdims=True)
+
+
+def decide(chances: Array, threshold: float) -> Array:
+    """Class numbers. A probability of exactly the threshold is the event."""
+    return (chances[:, 1] >= threshold).astype(np.intp) if chances.shape[1] == 2 else chances.argmax(axis=1)
+
+
+def known_levels(schema: Schema) -> dict[str, tuple[str, ...]]:
+    found = {name: schema.levels_of(name) for name, kind in schema.variables.items() if kind == "category"}
+    return {name: levels.levels for name, levels in found.items() if levels}
+
+
+def read_values(schema: Schema, frame: pd.DataFrame) -> dict[str, Array | Coded]:
+    return {name: read_column(frame[name], kind) for name, kind in schema.variables.items()}
+
+
+def batches(schema: Schema, values: Values, n_rows: int) -> Iterator[tuple[slice, Encoder]]:
+    values = dict(values)
+    for name, levels in known_levels(schema).items():
+        if sum(name in factor.columns for factor in schema.factors) == 1:
+            # Matching levels once here spares doing so for each batch.
+            column: Any = values[name]
+            values[name] = Coded(column.recoded(levels), levels)
+    for start in range(0, n_rows, _BATCH):
+        rows = slice(start, min(start + _BATCH, n_rows))
+        yield rows, Encoder(schema, take(values, rows), rows.stop - start)
+
+
+def score_values(record: Record, values: Values, n_rows: int) -> Array:
+    """The probabilities, with NaN for a row that cannot be scored."""
+    schema, n_classes = record.schema, len(record.outcome.classes)
+    out = np.empty((n_rows, n_classes))
+    plain = {factor.columns[0] for factor in schema.factors if isinstance(factor.expression, Column)}
+
+    def fill(batch: tuple[slice, Encoder]) -> None:
+        rows, encoder = batch
+        with np.errstate(all="ignore"):
+            scores = encoder.scores(record.estimates.coef)
+            out[rows] = probabilities(scores, n_classes)
+        is_faulty = encoder.unscorable() | ~np.isfinite(scores).all(axis=1)
+        for name in schema.variables.keys() - plain:
+            is_faulty |= is_missing(encoder.values[name])
+        out[rows][is_faulty] = np.nan
+        encoder.forget()
+
+    work = list(batches(schema, values, n_rows))
+    if len(work) > 1:
+        list(map_on_cores(fill, work))
+    elif work:
+        fill(work[0])
+    return out
+
+
+def score(record: Record, data: Data) -> Scored:
+    frame = data.frame
+    values = read_values(record.schema, frame)
+    chances = score_values(record, values, len(frame))
+    chances[list(data.problems)] = np.nan
+    is_scored = ~np.isnan(chances[:, 0])
+    rows = np.flatnonzero(~is_scored)
+    codes = np.full(len(frame), -1, dtype=np.int32)
+    codes[rows], reasons = pd.factorize(_reasons(record.schema, data, values, rows))
+    return Scored(
+        chances, is_scored, pd.Categorical.from_codes(codes, pd.Index(reasons, dtype=str)), frame.index
+    )
+
+
+def predicted_classes(outcome: Outcome, scored: Scored, threshold: float) -> pd.Categorical:
+    codes = np.where(scored.is_scored, decide(scored.probabilities, threshold), -1)
+    return pd.Categorical.from_codes(codes, pd.Index(list(outcome.classes)), validate=False)
+
+
+def output_names(outcome: Outcome, taken: Sequence[str]) -> list[str]:
+    """The class, each probability and the reason; a kept column keeps its name, and ours gives way."""
+    names = ["predicted", *(f"probability_{label}" for label in outcome.labels), "reason"]
+    folded = {name.casefold() for name in taken}
+    while any(name.casefold() in folded for name in names):
+        names = [f"ogive_{name}" for name in names]
+    return names
+
+
+def _reasons(schema: Schema, data: Data, values: Values, rows: Array) -> Array:
+    reasons = np.full(len(rows), "", dtype=object)
+    if not len(rows):
+        return reasons
+    encoder = Encoder(schema, take(values, rows), len(rows))
+    encoder.unscorable()
+    lacking = {name: is_missing(column) for name, column in encoder.values.items()}
+
+    def add(where: Array, text: Any) -> None:
+        reasons[where] = np.where(reasons[where] == "", "", reasons[where] + " and ") + np.array(
+            text, dtype=object
+        )
+
+    for name, is_lacking in lacking.items():
+        if is_lacking.any():
+            is_blank = data.frame[name].iloc[rows].isna().to_numpy()
+            add(is_lacking & is_blank, f"{quoted(name)} is missing")
+            add(is_lacking & ~is_blank, f"{quoted(name)} is not a {schema.variables[name]}")
+    for factor in schema.factors:
+        if factor.name in encoder.faults:
+            where = encoder.faults[factor.name] & ~np.logical_or.reduce(
+                [lacking[name] for name in factor.columns]
+            )
+            if isinstance(factor.basis, Levels) and isinstance(factor.expression, Column):
+                add(where, _unseen(factor.columns[0], encoder.values, where))
+            else:
+                add(where, f"{quoted(factor.name)} is infinite or undefined")
+    add(reasons == "", "the score is infinite")
+    return _with_problems(reasons, rows, data.problems)
+
+
+def _unseen(name: str, values: Values, where: Array) -> Array:
+    column = values[name][where]
+    keys = column.codes if isinstance(column, Coded) else column
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    levels = [column.levels[key] if isinstance(column, Coded) else level_text(key) for key in distinct]
+    texts = [f"{quoted(name)} has the unseen level {quoted(level)}" for level in levels]
+    return np.array(texts, dtype=object)[inverse]
+
+
+def _with_problems(reasons: Array, rows: Array, problems: Mapping[int, str]) -> Array:
+    """The reader knows best what is wrong with a cell."""
+    reasons[np.searchsorted(rows, list(problems))] = list(problems.values())
+    return reasons

@@ -1,0 +1,129 @@
+"""What a model can only do while it has its training rows."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.engine import own_threads
+from ogive.model.errors import ModelError
+from ogive.model.evaluation import Cases, Evaluation
+from ogive.model.inference.term_tests import in_fit_order
+from ogive.model.inference.wald import Profiled
+from ogive.model.observations import Observations
+from ogive.model.options import check_level, check_seed, check_split
+from ogive.model.progress import steps
+from ogive.model.recipe import Fitted, Recipe
+from ogive.model.record import Record
+from ogive.model.scoring import probabilities
+from ogive.model.splits import default_shares, splits
+from ogive.model.variables import Array
+from ogive.separability import Separation, find_separation
+
+
+@dataclass(frozen=True)
+class Training:
+    """`frame` holds the user's columns, with incomplete rows too; `observations.positions` are those used."""
+
+    recipe: Recipe
+    fitted: Fitted
+    frame: pd.DataFrame
+    inputs: tuple[str, ...]
+    _profiles: dict[float, Profiled] = field(default_factory=dict)
+
+    @property
+    def observations(self) -> Observations:
+        return self.fitted.observations
+
+    def refit(self, observations: Observations) -> Fitted:
+        """Learn everything again from the same rows under other weights: `observations.with_cells(...)`."""
+        return self.recipe.fit(observations, self.fitted)
+
+    def cases(self, fitted: Fitted, observations: Observations) -> Cases:
+        """A fit's predictions for the individuals of `observations` whom it can score."""
+        rows = np.flatnonzero((observations.weights > 0) & ~fitted.unscorable)
+        chances = probabilities(fitted.scores()[rows], len(observations.outcome.classes))
+        return Cases.of(observations, rows, chances)
+
+    def cross_validate(
+        self, record: Record, folds: int | None, test_size: float | None, seed: int
+    ) -> Evaluation:
+        check_seed(seed)
+        observations, shares = self.observations, self._shares(folds, test_size)
+        parts, held, remaining = [], 0.0, splits(observations, shares, seed)
+        for _, split in zip(steps("Testing on held-out rows", shares), remaining, strict=False):
+            parts.append(self.cases(self.refit(split.train), split.test))
+            held += split.test.totals.sum()
+        if not parts:
+            raise ModelError("There are too few rows of each class to hold any out.")
+        cases = Cases.joined(parts)
+        unit = "clusters" if observations.clusters is not None else "individuals"
+        if observations.clusters is None and observations.trials is None and record.roles.weights is None:
+            unit = "rows"
+        if len(shares) > 1:
+            how, held = f"{len(shares)}-fold cross-validation over {unit}", observations.totals.sum()
+        else:
+            how = f"a held-out {100 * shares[0]:.3g}% of the {unit}"
+        unscored = round(max(0.0, float(held - cases.weights.sum())) / held, 12) * held
+        threshold = record.threshold if record.outcome.is_binary else None
+        return Evaluation(
+            record.outcome.classes, threshold, f"{how} (seed {seed})", round(unscored, 3), cases
+        )
+
+    def profiled(self, level: float) -> Profiled:
+        check_level(level)
+        if level not in self._profiles:
+            spread = self.fitted.in_schema_order
+            with own_threads():
+                limits = spread(self._profile.intervals(level), np.nan)
+                statistic = self._firth_statistics if self.fitted.method == "firth" else None
+            self._profiles[level] = Profiled(limits[..., 0], limits[..., 1], statistic)
+        return self._profiles[level]
+
+    def drop_statistic(self, held: Array) -> float:
+        """The likelihood-ratio statistic for holding some of the flattened coefficients at zero."""
+        with own_threads():
+            return float(self._profile.statistic(in_fit_order(self.fitted, held)))
+
+    @cached_property
+    def separation(self) -> Separation:
+        """On all the schema's columns and in its order. A redundant column was dropped, so it is finite."""
+        fitted, found, rows = self.fitted, self.fitted.separation, self.fitted.separation_rows
+        if found is None:
+            found, rows = find_separation(fitted.loss), fitted.rows
+
+        def spread(table: Array, fill: Any) -> Array:
+            out = np.full(
+                (*table.shape[:-1], fitted.schema.size), fill, dtype=np.result_type(table, np.array(fill))
+            )
+            out[..., rows] = table
+            return out
+
+        return Separation(
+            found.kind,
+            self.observations.positions[found.rows],
+            spread(found.direction, 0.0),
+            lambda: spread(found.status, "finite"),
+            rows[found.columns + 1] - 1,
+            found.pairs,
+            fitted.schema.names[1:],
+            list(self.observations.outcome.classes),
+        )
+
+    @cached_property
+    def _profile(self) -> Any:
+        return self.fitted.result.profile()
+
+    @cached_property
+    def _firth_statistics(self) -> Array:
+        return self.fitted.in_schema_order(self._profile.statistics(), np.nan)
+
+    def _shares(self, folds: int | None, test_size: float | None) -> list[float]:
+        check_split(folds, test_size)
+        if test_size is not None:
+            return [test_size]
+        if folds is not None and folds > np.ceil(self.observations.cells()).sum():
+            raise ModelError(f"There are fewer rows than {folds:,} folds. Use fewer folds.")
+        return default_shares(self.observations) if folds is None else [1 / folds] * folds
