@@ -1,0 +1,104 @@
+"""From a formula to a table, and the commands as whole processes."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.workloads import Workload
+
+ROOT = Path(__file__).resolve().parents[2]
+SCRIPT = ROOT / "benchmarks" / "pandas_script.py"
+FOLDER = Path(tempfile.gettempdir()) / "ogive-benchmarks"
+
+
+def mixed_frame(n, numbers, levels, seed=0):
+    random = np.random.default_rng(seed)
+    X, codes = random.normal(size=(n, numbers)), random.integers(levels, size=n)
+    scores = X @ random.normal(size=numbers) / np.sqrt(numbers) + random.normal(scale=0.5, size=levels)[codes]
+    frame = pd.DataFrame(X * random.uniform(1, 100, numbers)).add_prefix("x")
+    frame["group"] = np.array([f"level {number}" for number in range(levels)])[codes]
+    return frame.assign(y=(random.logistic(size=n) < scores).astype(int))
+
+
+def right_side(frame):
+    return " + ".join(frame.columns[:-1])
+
+
+def ogive_table(frame, _):
+    import ogive
+
+    return lambda: ogive.fit(f"y ~ {right_side(frame)}", frame).coefficients()
+
+
+def glum_table(frame, _):
+    from glum import GeneralizedLinearRegressor
+
+    # Categories are the layout that glum prefers.
+    frame = frame.astype({"group": "category"})
+
+    def call():
+        model = GeneralizedLinearRegressor(
+            family="binomial", alpha=0, drop_first=True, formula=f"y ~ {right_side(frame)}", robust=False
+        )
+        return model.fit(frame, store_covariance_matrix=True).coef_table()
+
+    return call
+
+
+def large_csv():
+    path = FOLDER / "rows.csv"
+    if not path.exists():
+        FOLDER.mkdir(exist_ok=True)
+        frame = mixed_frame(2_000_000, 10, 12).round(3)
+        frame.insert(0, "region", np.random.default_rng(1).choice(["north", "south", "east"], len(frame)))
+        frame.to_csv(path.with_suffix(".part"), index=False)
+        os.replace(path.with_suffix(".part"), path)
+    return path, "y"
+
+
+def iris():
+    return ROOT / "examples" / "iris.csv", "species"
+
+
+def command(tool, step, data, _):
+    path, target = data
+    FOLDER.mkdir(exist_ok=True)
+    start = [sys.executable, *(("-m", "ogive") if tool == "ogive" else (SCRIPT,))]
+    model = FOLDER / f"{path.stem}.{tool}.model"
+    fit = partial(subprocess.run, [*start, "fit", path, "--target", target, "--out", model])
+    predict = partial(subprocess.run, [*start, "predict", model, path, "--out", FOLDER / "scores.csv"])
+    if step == "predict" and not model.exists():
+        fit(check=True, capture_output=True)
+    return partial(fit if step == "fit" else predict, check=True, capture_output=True)
+
+
+def commands(step):
+    return {
+        "ogive": partial(command, "ogive", step),
+        "pandas and scikit-learn": partial(command, "script", step),
+    }
+
+
+TABLES = {"ogive": ogive_table, "glum": glum_table}
+WORKLOADS = [
+    Workload(
+        "formula to table, 500k rows, 20 numbers, 50 levels", 3, partial(mixed_frame, 500_000, 20, 50), TABLES
+    ),
+    Workload(
+        "formula to table, 2,000 rows, 5 numbers, 4 levels", 2, partial(mixed_frame, 2000, 5, 4), TABLES
+    ),
+    Workload(
+        "formula to table, 1M rows, 5 numbers, 2,000 levels", 2, partial(mixed_frame, 10**6, 5, 2000), TABLES
+    ),
+    *(Workload(f"command {step}, Iris", 0.67, iris, commands(step)) for step in ("fit", "predict")),
+    *(
+        Workload(f"command {step}, CSV of 2M rows", 3, large_csv, commands(step))
+        for step in ("fit", "predict")
+    ),
+]
