@@ -13,6 +13,8 @@ _HOMES = {
     "UnscoredRowsWarning": "ogive.model.errors",
     "fit": "ogive.model.fitting",
     "load": "ogive.model.saving",
+    "BestLine": "ogive.separability.best_line",
+    "best_line": "ogive.separability.best_line",
     "separation": "ogive.separability.users_data",
     "Separation": "ogive.separability.result",
     "SeparationWarning": "ogive.separability.warning",
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from ogive.links import odds as odds
     from ogive.links import probability as probability
     from ogive.links import sigmoid as sigmoid
+    from ogive.separability.best_line import BestLine as BestLine
+    from ogive.separability.best_line import best_line as best_line
     from ogive.separability.errors import SeparationUndecidedError as SeparationUndecidedError
     from ogive.separability.result import Separation as Separation
     from ogive.separability.users_data import separation as separation

@@ -87,8 +87,10 @@ class Cone:
         dimension, inside = self._span.shape[1], None
         while inside is None and len(self._members):
             vectors = self._projected()
-            inside, support = find_side(vectors)
+            inside, shares = find_side(vectors)
             if inside is None:
+                # A small share may be rounding. If it is real, a later round finds that tie again.
+                support = np.flatnonzero(shares > 1e-5 * shares.max())
                 self._shrink(vectors[support], support)
         if self._span.shape[1] < dimension:
             self._drop_ties()

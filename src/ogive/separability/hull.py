@@ -20,7 +20,7 @@ _MOST_STRETCHES = 5
 
 class Side(NamedTuple):
     direction: Array | None  # with a product of at least about 1 with every vector
-    support: Array  # the vectors that fix the direction or, if there is none, that cancel
+    shares: Array  # of the vectors in the nearest point of their hull, which is zero if there is no direction
 
 
 def find_side(vectors: Array) -> Side:
@@ -32,12 +32,12 @@ def find_side(vectors: Array) -> Side:
         shares = _non_negative_fit(np.vstack((stretched.T, np.ones(len(vectors)))), target) / lengths
         support = np.flatnonzero(shares)
         if np.linalg.norm(shares @ vectors) <= RESOLUTION * shares.sum():
-            return Side(None, np.flatnonzero(shares > 1e-5 * shares.max()))
+            return Side(None, shares / shares.sum())
         ones = np.ones(len(support))
         direction = stretch @ scipy.linalg.lstsq(stretched[support], ones, lapack_driver="gelsy")[0]
         margins = vectors @ direction
         if margins.min() > 0.1 * RESOLUTION * np.linalg.norm(direction):
-            return Side(direction / margins.min(), support)
+            return Side(direction / margins.min(), shares / shares.sum())
         # The margin is too thin to see. Magnify the directions in which the nearest vectors hardly differ.
         _, sizes, axes = np.linalg.svd(stretched[support], full_matrices=False)
         stretch = stretch + stretch @ axes.T * (1 / np.clip(sizes, 1e-4, 1.0) - 1) @ axes

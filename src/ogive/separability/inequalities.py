@@ -141,6 +141,12 @@ class Inequalities(ABC):
     def on_sample(self, sample: Sample) -> "Inequalities":
         return type(self)(self.loss.on_sample(sample), self.live[sample.rows] if self._is_partial else None)
 
+    def unweighted(self) -> "Inequalities":
+        """The same inequalities, on a loss without the weights and offsets that have no bearing on them."""
+        likelihood = self.loss.likelihood
+        plain = type(self)(Loss(self.design, likelihood).reweighted((likelihood.weights > 0).astype(float)))
+        return type(self)(plain.loss_without(plain.live & ~self.live), self.live)
+
     def on_design(self, design: Design) -> "Inequalities":
         return type(self)(self.loss.on_design(design), self.live)
 

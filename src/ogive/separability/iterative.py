@@ -70,6 +70,7 @@ def ridge_fit(system: Inequalities, strength: float, start: Array | None = None)
 
 def search_by_fitting(system: Inequalities) -> tuple[Array, Array, Array]:
     """The strict inequalities, a direction that shows it, and the coefficients of the last fit."""
+    system = system.unweighted()
     solver, coef = LeastSquares(system), np.zeros(system.loss.shape)
     for strength in _RIDGES:
         coef = ridge_fit(system, strength, coef)

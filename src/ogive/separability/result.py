@@ -9,6 +9,7 @@ import numpy as np
 from ogive.engine import Array
 
 NONE, QUASI_COMPLETE, COMPLETE = "none", "quasi-complete", "complete"
+UNDECIDED = "undecided"  # only for a fit, which returns all the same where the check gives up
 _MOST_NAMED = 8
 
 
@@ -43,7 +44,7 @@ class Separation:
 
     @property
     def separated(self) -> bool:
-        return self.kind != NONE
+        return self.kind in (QUASI_COMPLETE, COMPLETE)
 
     @property
     def status(self) -> Array:
@@ -70,6 +71,8 @@ class Separation:
         return Separation, self._fields(self.status)
 
     def __str__(self) -> str:
+        if self.kind == UNDECIDED:
+            return "Separation could not be decided, so a finite maximum-likelihood fit may not exist."
         if not self.separated:
             return "No separation: the classes overlap, so a finite maximum-likelihood fit exists."
         if self.kind == COMPLETE:

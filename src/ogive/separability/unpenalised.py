@@ -8,11 +8,12 @@ import numpy as np
 from ogive.engine import Array, Fit, Loss, Settings, own_threads
 from ogive.engine.inference import Information, Profile, against_baseline
 from ogive.separability.errors import SeparationUndecidedError
-from ogive.separability.inequalities import inequalities_of
+from ogive.separability.inequalities import Inequalities, inequalities_of
+from ogive.separability.iterative import ridge_fit
 from ogive.separability.limit_profile import LimitProfile
-from ogive.separability.result import Separation
+from ogive.separability.result import UNDECIDED, Separation
 from ogive.separability.search import Finding, multiple_for, plain_fit, search
-from ogive.separability.status import FALLING, FINITE, RISING
+from ogive.separability.status import FALLING, FINITE, RISING, UNDETERMINED
 from ogive.separability.verdict import describe
 
 _DEFAULTS = Settings()
@@ -63,17 +64,14 @@ class UnpenalisedFit:
 
 
 def fit_unpenalised(loss: Loss, settings: Settings = _DEFAULTS, start: Array | None = None) -> UnpenalisedFit:
-    """Where separation cannot be decided, the result is the plain fit, marked as not converged."""
+    """Where separation cannot be decided, the result says so and is marked as not converged."""
     system = inequalities_of(loss)
     with own_threads(), np.errstate(all="ignore"):
         try:
             finding = search(system, settings, start, to_predict=True)
             separation = describe(finding)
         except SeparationUndecidedError:
-            plain = _finish(loss, replace(settings, max_iter=min(settings.max_iter, 15)), start, None)
-            return UnpenalisedFit(
-                plain.coef, plain.coef, loss, loss, describe(Finding(system)), plain.n_iter, False
-            )
+            return _undecided(system, settings)
         if finding.strict is None or finding.direction is None:
             plain = _finish(loss, settings, start, finding.trial)
             return UnpenalisedFit(
@@ -88,6 +86,14 @@ def fit_unpenalised(loss: Loss, settings: Settings = _DEFAULTS, start: Array | N
         coef -= coef.mean(axis=1, keepdims=True)
     n_iter = min(rest.n_iter + (finding.trial.n_iter if finding.trial else 1), settings.max_iter)
     return UnpenalisedFit(coef, rest.coef, loss, remaining, separation, n_iter, rest.converged)
+
+
+def _undecided(system: Inequalities, settings: Settings) -> UnpenalisedFit:
+    """A fit under a faint ridge, which is near the maximum or the limit, whichever there is."""
+    coef = ridge_fit(system, 1e-4)
+    separation = describe(Finding(system, is_full_rank=True))
+    separation.kind, separation.status[...] = UNDECIDED, UNDETERMINED
+    return UnpenalisedFit(coef, coef, system.loss, system.loss, separation, settings.max_iter, False)
 
 
 def _finish(loss: Loss, settings: Settings, start: Array | None, trial: Fit | None) -> Fit:

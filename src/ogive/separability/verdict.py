@@ -1,6 +1,5 @@
 """From the search's finding to the answer that users see."""
 
-
 import numpy as np
 
 from ogive.engine import Array, Design, Loss, own_threads
