@@ -22,7 +22,7 @@ _MOST_DIMENSIONS_FOR_CELLS = 4
 
 @dataclass(frozen=True)
 class BestLine:
-    """`X @ coef + intercept > 0` predicts the later of the two `classes`, and is right for `accuracy` of the rows.
+    """`X @ coef + intercept > 0` predicts the later of the `classes`, rightly for `accuracy` of the rows.
 
     No linear boundary is right for more than `upper_bound` of them. `exact` says that the two meet.
     """
@@ -97,7 +97,7 @@ def _judge(data: UsersData, code: int, classes: list[Any], deadline: float) -> C
         fit = fit_unpenalised(Loss(design, Binomial(y)))
         errors, coef = _best_threshold(design, y, fit.coef[1:, 0])
         fitted_errors = max(
-            errors, np.count_nonzero((design.scores(design.from_raw(fit.coef))[:, 0] > 0) != y)
+            errors, int(np.count_nonzero((design.scores(design.from_raw(fit.coef))[:, 0] > 0) != y))
         )
         bound = 0.0
         if errors and fit.separation.kind != COMPLETE:
@@ -134,7 +134,7 @@ def _search(design: Design, y: Array, fitted: Array, deadline: float) -> tuple[A
     if design.n_columns <= DENSE_LIMIT and len(redundant := redundant_columns(design, np.ones(len(y)))):
         columns = np.delete(columns, redundant)
         if not len(columns):
-            return slopes, min(np.count_nonzero(y), np.count_nonzero(~y))
+            return slopes, float(min(y.sum(), (~y).sum()))
         design = design.select(columns)
         fitted = fit_unpenalised(Loss(design, Binomial(y))).coef[1:, 0]
     points = Points(design, y)

@@ -47,7 +47,7 @@ class Cone:
         return self._span / self._scale[:, None]
 
     def reaches(self, functionals: Array, is_known: Array) -> Array:
-        """For unit functionals on the coordinates of `span`, whether each is negative somewhere in the cone."""
+        """Whether each unit functional on the coordinates of `span` is negative somewhere in the cone."""
         found, unsettled = np.zeros(len(functionals), bool), ~is_known
 
         def look(target: Array) -> bool:

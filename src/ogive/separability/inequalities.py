@@ -23,7 +23,7 @@ _BEATEN = -1e4
 
 
 class Inequalities(ABC):
-    """`live` marks the inequalities that hold: none for a row of zero weight, or against a row's own class."""
+    """`live` marks the inequalities: none for a row of zero weight, or against a row's own class."""
 
     def __init__(self, loss: Loss, live: Array | None = None) -> None:
         self.loss, self.design = loss, loss.design
@@ -53,7 +53,7 @@ class Inequalities(ABC):
 
     @abstractmethod
     def onto_scores(self, values: Array, loser: float = -1.0) -> Array:
-        """Each value added to its winner's score and, times `loser`, to its rival's. The adjoint of `leads`."""
+        """The adjoint of `leads`: each value goes to its winner and, times `loser`, to its rival."""
 
     @abstractmethod
     def largest_onto_scores(self, values: Array) -> Array:

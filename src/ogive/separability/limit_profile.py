@@ -14,7 +14,7 @@ from ogive.separability.status import FINITE, RISING, UNDETERMINED
 
 
 class LimitProfile(Profile):
-    """Holding a finite coefficient leaves the limit within reach, so its profile is that of the remaining rows.
+    """A finite coefficient has the profile of the remaining rows, since the limit stays within reach.
 
     An infinite one is bounded on one side, which is found on the likelihood of all rows.
     """
@@ -44,7 +44,7 @@ class LimitProfile(Profile):
             return super().statistic(held)
         path = Path(self._whole, held, self._top.loss)
         with own_threads(), np.errstate(all="ignore"):
-            return 2 * path.rise_at_zero(path.begin(self._whole.evaluate(np.zeros((self._whole.size, 1)))))
+            return 2 * path.rise(path.begin(self._whole.evaluate(np.zeros((self._whole.size, 1)))))
 
     @cached_property
     def _whole(self) -> LikelihoodSurface:

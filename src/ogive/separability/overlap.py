@@ -39,7 +39,7 @@ def open_directions(system: Inequalities, coef: Array) -> Array:
     nulls = [np.empty(0)]
 
     def solve(weights: Array) -> Array:
-        basis, nulls[0], lengths = system.whitening(weights)
+        basis, nulls[0], lengths, _ = system.whitening(weights)
         if not np.isfinite(lengths).all():
             return np.full(system.size, np.nan)
         return basis @ (system.transposed(weights) @ basis)

@@ -34,7 +34,7 @@ class Peeling:
         self.columns = np.flatnonzero(row_any(self.rest) @ (self._above + self._below))
 
     def completed(self, coef: Array) -> Array:
-        """`coef` with the peeled coefficients moved just far enough for a margin of 1. The rest do not change."""
+        """`coef` with the peeled coefficients moved far enough for a margin of 1."""
         system, coef = self._system, coef.copy()
         is_set = self._above + self._below
         for moves, won in reversed(self._rounds):

@@ -14,7 +14,7 @@ _MOST_NAMED = 8
 
 
 class Separation:
-    """Whether a linear boundary predicts some rows perfectly, so that no finite maximum-likelihood fit exists.
+    """Whether a linear boundary predicts some rows perfectly, so that the likelihood has no maximum.
 
     Attributes
     ----------

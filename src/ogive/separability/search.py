@@ -54,7 +54,7 @@ class Finding:
 def search(
     system: Inequalities, settings: Settings = _ROUGH, start: Array | None = None, to_predict: bool = False
 ) -> Finding:
-    """`settings` and `start` serve for a fit to all rows. With `to_predict`, seek a direction that generalises."""
+    """`settings` and `start` serve any fit to all rows. `to_predict` seeks a direction for new rows too."""
     design = system.design
     is_dense = isinstance(design, Dense)
     if system.size <= (DENSE_LIMIT if is_dense else _PEELING_PAYS):
@@ -146,7 +146,7 @@ def _search_rest(system: Inequalities, peeling: Peeling, to_predict: bool) -> Fi
 
 
 def _guided_by_ridge(system: Inequalities, rest: Finding | None, kept: Array, bare: Array) -> Array:
-    """A weak ridge fit, changed to agree with the `rest`. It predicts new rows far better than rare words do."""
+    """A weak ridge fit that agrees with the `rest`. It predicts new rows far better than rare words do."""
     coef = system.design.from_raw(ridge_fit(system, 0.3))
     if rest is None:
         return coef

@@ -82,7 +82,7 @@ def _moves(system: Inequalities, span: Array, noise: float) -> Array:
 
 
 def _equals_an_inequality(system: Inequalities, strict: Array, span: Array, functionals: Array) -> Array:
-    """Which functionals are, on the span, a positive multiple of an inequality: a level without events is."""
+    """Which functionals are multiples of an inequality, as that of a level without events is."""
     from scipy.spatial import KDTree
 
     asked, found = np.flatnonzero(functionals.any(axis=1)), np.zeros(len(functionals), bool)

@@ -74,7 +74,7 @@ def _pairs_apart(system: Inequalities, ties: Array) -> Array:
 
 
 def _separating_columns(system: Inequalities, direction: Array, strict: Array, pairs: Array) -> Array:
-    """The columns that do the whole job alone, if any does. Otherwise those of the direction, largest first."""
+    """The columns that each do the whole job alone, or else those of the direction, largest first."""
     shares = np.abs(direction * system.scale).reshape(system.shape).max(axis=1)[1:]
     columns = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > 1e-9 * shares.max(initial=0.0))]
     if len(columns) < 2 or system.size > DENSE_LIMIT or not system.design.has_intercept:

@@ -27,17 +27,23 @@ class Information:
 
     def __init__(self, loss: Loss, coef: Array) -> None:
         self.loss, self.shape = loss, table_shape(loss)
-        n_outputs = loss.shape[1]
-
-        def product(vector: Array) -> Array:
-            return gradient_in_table(loss.hessian_product(self._curvature, from_baseline(vector, n_outputs)))
-
         with own_threads():
             self._point = loss.evaluate(loss.design.from_raw(coef))
             self._curvature = loss.curvature(self._point)
-            matrix = hessian_in_table(loss.hessian(self._curvature), n_outputs)
-            self.centred_root = whiten(matrix, product, rounding_noise(loss.design, matrix)).basis
+            matrix = hessian_in_table(loss.hessian(self._curvature), loss.shape[1])
+            self.centred_root = whiten(matrix, self._product, rounding_noise(loss.design, matrix)).basis
         self.root = raw_vectors(loss.design, self.centred_root)
+
+    def _product(self, vector: Array) -> Array:
+        scores = self._point.scores
+
+        def respond(rows: slice, moves: Array) -> Array:
+            if moves.shape[1] > 1:  # a move that all possible classes share must cancel exactly
+                moves = moves - np.take_along_axis(moves, scores[rows].argmax(axis=1, keepdims=True), axis=1)
+            return self._curvature.apply(rows, moves)
+
+        direction = from_baseline(vector, scores.shape[1])
+        return gradient_in_table(self.loss.design.sweep(direction, np.empty(scores.shape), respond))
 
     def covariance(self) -> Array:
         return self.root @ self.root.T

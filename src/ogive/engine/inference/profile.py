@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.engine.compilation import Array
 from ogive.engine.inference.information import Information
-from ogive.engine.inference.surface import LikelihoodSurface, Minimum, Spot, Surface, held_minimum
+from ogive.engine.inference.surface import MOST_ITERATIONS, LikelihoodSurface, Minimum, Spot, Surface, held_minimum
 from ogive.engine.loss import Loss
 from ogive.engine.threads import own_threads, run_tasks
 
@@ -89,9 +89,12 @@ class Path:
     def rise_at_zero(self, here: Minimum) -> float:
         for _ in range(_MOST_MOVES):
             here, share = self._move(here, -self._values(here), self.accuracy)
-            if share == 1:
-                return max(here.value - self._best, 0.0) if self._is_sound(here) else nan
+            if share == 1 or here.value == inf:
+                return self.rise(here)
         return nan
+
+    def rise(self, here: Minimum) -> float:
+        return max(here.value - self._best, 0.0) if self._is_sound(here) else nan
 
     def crossing(self, here: Minimum, unit: float, height: float) -> float:
         """Where the root of twice the rise reaches `height`, going from `here` the way that `unit` points.
@@ -104,6 +107,8 @@ class Path:
         accuracy = self.accuracy if self._surface.is_small else 1e-2
         for _ in range(_MOST_MOVES):
             here, share = self._move(here, np.array([(aim - at) * unit]), accuracy)
+            if here.value == inf or here.n_iter == MOST_ITERATIONS:
+                break
             at, accuracy = at + share * (aim - at), self.accuracy
             root, slope = sqrt(2 * max(here.value - self._best, 0.0)), here.slopes[0] * unit
             correction = (height - root) * root / slope if slope > 0 and root > 0 else inf
@@ -123,7 +128,7 @@ class Path:
         while True:
             part = share * change
             start = self._surface.evaluate(here.coordinates + (here.tangents @ part)[:, None])
-            expected = abs(here.slopes @ part) + 0.5 * part @ here.stiffness @ part
+            expected = abs(here.slopes @ part) + 0.5 * abs(part @ here.stiffness @ part)
             if start.loss <= here.value + 3 * expected + 2 or share < 1e-6:
                 return held_minimum(self._surface, start, self._held, accuracy, here.metric), share
             share /= 2

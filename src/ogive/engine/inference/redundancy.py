@@ -30,20 +30,21 @@ def redundant_columns(design: Design, weights: Array, order: Array | None = None
         places = np.append(
             0, 1 + (np.arange(design.n_columns) if order is None else np.asarray(order, np.intp))
         )
-        redundant = places[_last_members((whitening.null * whitening.lengths[:, None])[places])]
+        null = (whitening.null * whitening.lengths[:, None])[places]
+        redundant = places[_last_members(null, min(max(_LEAST_SHARE, 10 * whitening.doubt), 1e-3))]
     return np.sort(redundant[redundant > 0]) - 1
 
 
-def _last_members(null: Array) -> Array:
+def _last_members(null: Array, least: float) -> Array:
     """The coordinates at which the null space gains a dimension, read from the last one backwards."""
     null = np.linalg.qr(null)[0]
     found = np.empty((null.shape[1], null.shape[1]))
     members: list[int] = []
-    for index in np.flatnonzero(np.linalg.norm(null, axis=1) > _LEAST_SHARE)[::-1]:
+    for index in np.flatnonzero(np.linalg.norm(null, axis=1) > least)[::-1]:
         known, new = found[: len(members)], null[index]
         for _ in range(2):  # once more, for what rounding left
             new = new - (known @ new) @ known
-        if (length := np.linalg.norm(new)) > _LEAST_SHARE:
+        if (length := np.linalg.norm(new)) > least:
             found[len(members)] = new / length
             members.append(index)
     return np.array(members[::-1], dtype=np.intp)

@@ -108,6 +108,8 @@ def held_minimum(
     """
     stepper = _HeldSteps(surface, surface.to_raw[held], metric, accuracy)
     settings = Settings(tol=1e-30, max_iter=max_iter, watch=watch, rough=True)
+    if not np.isfinite(start.loss):  # there is no step to take, only a failure to report
+        return stepper.failure(start)
     n_iter = minimise(cast(Loss, surface), Penalty.none(surface.size - 1), start, stepper, settings).n_iter
     return stepper.minimum._replace(n_iter=n_iter)
 
@@ -115,12 +117,11 @@ def held_minimum(
 class _HeldSteps:
     """Newton steps within linear constraints. BFGS supplies what the information lacks of the Hessian."""
 
-    minimum: Minimum
-
     def __init__(self, surface: Surface, normals: Array, metric: Array | None, accuracy: float) -> None:
         self._surface, self._metric, self._accuracy = surface, metric, accuracy
         self._lengths = np.linalg.norm(normals, axis=1)
         self._normals = normals / self._lengths[:, None]
+        self.minimum: Minimum
         self._last: Spot | None = None
         self._gains = (inf, inf)
         self._secants: list[tuple[Array, Array]] = []
@@ -129,7 +130,11 @@ class _HeldSteps:
         spot = cast(Spot, point)
         metric = self._update(spot)
         gradient = spot.gradient.ravel()
-        solved = _solve(self._corrected(metric, spot), np.column_stack((gradient, self._normals.T)))
+        matrix = self._corrected(metric, spot)
+        # Bracing the held directions changes no step, and keeps it accurate where they have no curvature.
+        brace = matrix.diagonal().max()
+        matrix += brace * self._normals.T @ self._normals
+        solved = _solve(matrix, np.column_stack((gradient, self._normals.T)))
         free, responses = solved[:, 0], solved[:, 1:]
         stiffness = _solve(self._normals @ responses, np.eye(len(self._normals)))
         slopes = stiffness @ (self._normals @ free)
@@ -141,7 +146,7 @@ class _HeldSteps:
             spot.loss - gain * is_done,
             slopes / self._lengths,
             responses @ stiffness / self._lengths,
-            stiffness / self._lengths / self._lengths[:, None],
+            (stiffness - brace * np.eye(len(stiffness))) / self._lengths / self._lengths[:, None],
             metric,
             gain,
             0,
@@ -152,6 +157,13 @@ class _HeldSteps:
         # Far from the minimum of an objective that may have several, short steps keep to the nearest.
         shrink = 1.0 if spot.information is None else min(1.0, 3 / sqrt(2 * gain + 1e-300))
         return Step(direction[:, None] * shrink, 0.0 if is_done else gain)
+
+    def failure(self, spot: Spot) -> Minimum:
+        count, size = self._normals.shape
+        blank = np.full((size, size), np.nan)
+        return Minimum(
+            spot.coef, inf, blank[0, :count], blank[:, :count], blank[:count, :count], blank, inf, 0
+        )
 
     def _update(self, spot: Spot) -> Array:
         last = self._last
@@ -184,10 +196,10 @@ def _solve(matrix: Array, right: Array) -> Array:
     """Solve with a positive semi-definite matrix, lifted by as little as makes it definite."""
     if not len(matrix):
         return right
-    lift = 0.0
+    lift = 1e-14 * matrix.diagonal().max()
     while np.isfinite(lift):
         _, solution, failed = lapack.dposv(matrix + lift * np.eye(len(matrix)), right)
         if not failed:
             return solution
-        lift = max(100 * lift, 1e-14 * matrix.trace(), 1e-100)
+        lift = max(100 * lift, 1e-100)
     return np.full(right.shape, np.nan)

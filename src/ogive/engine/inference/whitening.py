@@ -21,6 +21,7 @@ class Whitening(NamedTuple):
     basis: Array  # B with B' G B = I
     null: Array  # a basis of the directions with G v = 0
     lengths: Array  # the roots of G's diagonal, with 1 in place of 0
+    doubt: float = 0.0  # the relative error that rounding of the data leaves in `null`
 
 
 def whiten(gram: Array, product: Callable[[Array], Array], noise: Array, floor: float = _NULL) -> Whitening:
@@ -52,9 +53,10 @@ def whiten(gram: Array, product: Callable[[Array], Array], noise: Array, floor: 
     basis = np.hstack((basis, weak[:, is_real] / np.sqrt(curvatures[is_real])))
     weak = weak[:, ~is_real]
     # A coordinate is known to within rounding times its standard error. Less than that is a true zero.
-    uncertainty = 1e-11 / lengths + 1e-14 * np.linalg.norm(basis, axis=1)
+    doubt = 1e-14 + float(np.sqrt((noise**2 @ weak**2).max(initial=0.0)))
+    uncertainty = 1e-11 / lengths + doubt * np.linalg.norm(basis, axis=1)
     weak[np.linalg.norm(weak, axis=1) < uncertainty] = 0.0
-    return Whitening(basis, np.hstack((null[:, ~is_doubtful], weak)), lengths)
+    return Whitening(basis, np.hstack((null[:, ~is_doubtful], weak)), lengths, doubt)
 
 
 def whiten_columns(design: Design, weights: Array, floor: float = _NULL) -> Whitening:

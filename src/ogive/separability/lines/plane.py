@@ -41,7 +41,7 @@ def _turn_around(points: Points, pivot: int) -> tuple[float, float]:
         return errors_at_pivot, 0.0
     angles, net = np.arctan2(offsets[is_apart, 1], offsets[is_apart, 0]), points.net[is_apart]
     doubt = noise[is_apart] / distances[is_apart] + ROUNDING
-    # Just before angle zero, the points of the upper half lie to the left. Each changes side once in a half turn.
+    # At first the upper half lies to the left. Each point changes sides once in a half turn.
     is_lower = angles < 0
     angles[is_lower] += np.pi
     changes = np.where(is_lower, -net, net)
