@@ -67,6 +67,17 @@ def test_marginal_effects_of_many_levels_are_interpolated_exactly():
     )
 
 
+@pytest.mark.parametrize("outcome", ["y", "kind"])
+def test_term_tests_of_a_wide_model_are_differences_of_deviance(outcome, monkeypatch):
+    monkeypatch.setattr("ogive.model.training._WIDE", 2)
+    data = people().assign(kind=lambda d: pd.factorize(d["kind"], sort=True)[0])
+    full, *reduced = (
+        smf.mnlogit(f"{outcome} ~ {right}", data).fit(disp=0).llf for right in ("age + site", "site", "age")
+    )
+    tests = ogive.fit(f"{outcome} ~ age + site", data).term_tests()
+    assert_allclose(tests["statistic"], 2 * (full - np.array(reduced)))
+
+
 def test_a_step_has_no_slope():
     assert ogive.fit("y ~ I(age > 50)", people()).marginal_effects()["estimate"].isna().all()
 

@@ -68,7 +68,7 @@ def new_rows():
         ("y ~ np.log(dose) + np.log2(age) + np.log10(grade) + np.log1p(dose) + np.sqrt(dose)", {}),
         ("y ~ I(grade / 2) + I(age / dose) + I(dose ** 0.5) + I(age ** 2) + I(age % 7) + I(-age // 9)", {}),
         (
-            "y ~ np.sin(age) + np.cos(age) + np.exp(-dose) + abs(age - 50) + np.ceil(dose) + age.clip(30, 60)",
+            "y ~ np.sin(age) + cos(age) + exp(-dose) + abs(age - 50) + np.ceil(dose) + age.clip(30, 60)",
             {},
         ),
         ("y ~ I((age > 50) & ~(dose <= 2)) + I((sex == 'male') | (site != 'east')) + C(age >= 70)", {}),

@@ -56,7 +56,7 @@ class Findings:
             label = shortened(level_text(self.classes[verdict.label]))
             rest = "the rest" if len(self.classes) > 2 else shortened(level_text(self.classes[0]))
             parts += [Paragraph(f"{label} against {rest}", "heading"), Paragraph(_in_words(verdict))]
-        note = "These are accuracies on the same rows that were fitted. `ogive fit` judges a model on held-out rows."
+        note = "These are accuracies on the training rows. `ogive fit` judges a model on held-out rows."
         return Document([*parts, Paragraph(note, "note")])
 
 

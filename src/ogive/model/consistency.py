@@ -7,20 +7,22 @@ import numpy as np
 from ogive.model.errors import ModelError
 from ogive.model.formula.bases import Levels, Piecewise
 from ogive.model.formula.expressions import FUNCTIONS, Call, Column, Constant, Expression, Python, walk
-from ogive.model.formula.schema import Schema
+from ogive.model.formula.schema import Factor, Schema
 from ogive.model.inference.wald import Profiled
+from ogive.model.outcome import Outcome
 from ogive.model.record import Record
 from ogive.tables import Kind
 from ogive.tables.errors import quoted
 
 
 def check_portable(record: Record, use: str) -> None:
-    for part in (record.outcome, *record.schema.factors):
-        if isinstance(part.expression, Python):  # type: ignore[attr-defined]
+    parts: list[Outcome | Factor] = [record.outcome, *record.schema.factors]
+    for part in parts:
+        if isinstance(part.expression, Python):
             raise ModelError(
-                f"The model cannot be {use}, because {quoted(part.name)} would need Python code to run. "  # type: ignore[attr-defined]
-                "Add it to the data as a column, or use only arithmetic, comparisons, C, bs, ns, cr, cc, poly, "
-                "center, scale, log, exp, sqrt, abs, sin, cos, floor, ceil, minimum, maximum, clip and where."
+                f"The model cannot be {use}, because {quoted(part.name)} would need Python code to run. "
+                "Add it to the data as a column, or use only arithmetic, comparisons, C, bs, ns, cr, cc, "
+                "poly, center, scale, log, exp, sqrt, abs, sin, cos, floor, ceil, clip and where."
             )
 
 

@@ -67,15 +67,13 @@ def _dense_columns(encoder: Encoder, blocks: list[Block]) -> Array:
     start = 0
     for block in blocks:
         columns = X[:, start : start + block.width]
-        entries = encoder.entries(block)
-        if entries and not isinstance(entries[0].place, int):
-            columns[:] = 0.0
-        for place, value in entries:
+        for number, (place, value) in enumerate(encoder.entries(block)):
             if isinstance(place, int):
                 columns[:, place] = value
+            elif number:
+                columns += (place == np.arange(block.width)[:, None]).T * np.reshape(value, (-1, 1))
             else:
-                rows = np.flatnonzero(place >= 0)
-                columns[rows, place[rows]] = value if isinstance(value, float) else value[rows]
+                np.multiply(place == np.arange(block.width)[:, None], value, out=columns.T)
         start += block.width
     return X
 

@@ -97,7 +97,7 @@ class Model:
         """The training rows and their fit, for the feature that `need` names."""
         if self._training is None:
             raise ModelError(
-                f"{need} needs the training rows, and a saved model holds none. Fit the model again to use it."
+                f"{need} needs the training rows, and a saved model holds none. Fit the model again."
             )
         return self._training
 
@@ -240,13 +240,13 @@ class Model:
     def cross_validate(
         self, folds: int | None = None, test_size: float | None = None, seed: int = 0
     ) -> Evaluation:
-        """Judge on held-out individuals, learning everything anew: five folds, or on large data one hold-out."""
+        """Judge on held-out rows, learning everything anew: five folds, or on large data one hold-out."""
         return self.training("Cross-validation").cross_validate(self.record, folds, test_size, seed)
 
     def with_threshold(
         self, threshold: float | None = None, costs: tuple[float, float] | None = None
     ) -> "Model":
-        """The same model with another threshold, or with the costs of a false positive and a false negative."""
+        """A copy with another threshold, or with the costs of a false positive and a false negative."""
         self.record.outcome.require_binary("A threshold or costs")
         chosen = decision_threshold(threshold, costs)
         record = replace(self.record, threshold=0.5 if chosen is None else chosen)

@@ -96,7 +96,7 @@ def check_level(level: float) -> None:
 
 
 def decision_threshold(threshold: float | None, costs: tuple[float, float] | None) -> float | None:
-    """`costs` are those of a false positive and of a false negative; the threshold makes their total least."""
+    """`costs` are those of a false positive and of a false negative; the threshold minimises them."""
     if costs is None:
         if threshold is not None and not 0 <= threshold <= 1:
             raise ModelError(

@@ -7,9 +7,10 @@ import numpy as np
 
 from ogive.model.errors import ModelError, argument
 from ogive.model.formula.expressions import Expression, evaluate
+from ogive.model.formula.parsing import backticked
 from ogive.model.variables import UNSEEN, Array, Coded, Values, as_coded, level_text
 from ogive.tables import Kind
-from ogive.tables.errors import listed, quoted
+from ogive.tables.errors import listed, option, quoted
 from ogive.tables.identifiers import is_mostly_unique
 
 Label = bool | int | float | str
@@ -52,7 +53,7 @@ class Outcome:
     def require_binary(self, things: str) -> None:
         if not self.is_binary:
             raise ModelError(
-                f"{things} need an outcome with two classes, and {quoted(self.name)} has {len(self.classes)}. "
+                f"{things} need two classes, and {quoted(self.name)} has {len(self.classes)}. "
                 f"To set one class against the rest, use {argument('event', self.classes[-1])}."
             )
 
@@ -132,8 +133,8 @@ def _classes(column: Array | Coded, name: str, originals: dict[str, Any]) -> lis
         found: list[Any] = [level for level, count in zip(column.levels, counts, strict=True) if count]
         if len(found) > MOST_CLASSES or (len(found) > 10 and is_mostly_unique(len(found), len(column))):
             raise ModelError(
-                f"{quoted(name)} has {len(found):,} different values in {len(column):,} rows, so it looks like "
-                f"an ID or free text. Choose an outcome with a few classes (at most {MOST_CLASSES:,})."
+                f"{quoted(name)} has {len(found):,} different values in {len(column):,} rows, so it "
+                f"looks like an ID or free text. Choose an outcome with at most {MOST_CLASSES:,} classes."
             )
     else:
         numbers = np.unique([column.min(), column.max()] if _is_zero_or_one(column) else column)
@@ -141,10 +142,11 @@ def _classes(column: Array | Coded, name: str, originals: dict[str, Any]) -> lis
         is_spread = len(numbers) > 10 and is_mostly_unique(len(numbers), len(column))
         if len(numbers) > (_MOST_NUMBERED_CLASSES if is_whole else 2) or is_spread:
             raise ModelError(
-                f"{quoted(name)} has {len(numbers):,} different numbers, from {numbers[0]:g} to {numbers[-1]:g}, "
-                "but logistic regression predicts classes. If it counts events, name the column of totals with "
-                f"{argument('trials', 'COLUMN')}. If it is a measurement, choose a cut-off, as in the formula "
-                f"'I(y > {np.median(column):g}) ~ .'. If the numbers name classes, make the column categorical."
+                f"{quoted(name)} has {len(numbers):,} different numbers, from {numbers[0]:g} to "
+                f"{numbers[-1]:g}, but logistic regression predicts classes. If it counts events, name the "
+                f"column of totals with {argument('trials', 'COLUMN')}. If it is a measurement, choose a "
+                f"cut-off, as in the formula 'I({backticked(name)} > {np.median(column):g}) ~ .'. "
+                f"If the numbers name classes, use {option('categorical', [name])}."
             )
         found = [int(number) if is_whole else number for number in numbers.tolist()]
     return [originals.get(level_text(value), value) for value in found]

@@ -17,11 +17,10 @@ from ogive.model.splits import default_shares, splits
 from ogive.model.variables import Array
 from ogive.tables.errors import listed, quoted
 
-_GRID = 30
-# The search ends once this many weaker penalties in a row have done no better.
-_PATIENCE = 3
+# The held-out loss of a ridge is smooth in C, so a coarse grid and a parabola find its least.
+_GRID, _RIDGE_GRID = 30, 13
 # Neighbouring penalties differ far more than this.
-_SEARCH = Settings(tol=1e-3)
+_SEARCH = Settings(tol=1e-2)
 
 
 def elastic_net(
@@ -47,14 +46,15 @@ def search_strength(
     net: ElasticNet, observations: Observations, loss_of: Callable[[Observations], Loss], seed: int
 ) -> tuple[Search, Array]:
     """Weaken the penalty on all splits together, until it no longer helps. Also a start for the best fit."""
-    parts = list(splits(observations, default_shares(observations), seed))
+    whole = loss_of(observations)
+    parts = list(splits(observations, default_shares(observations, whole.shape[0]), seed))
     if not parts:
         raise ModelError(f"There are too few rows to choose C by cross-validation. Give {argument('C', 1)}.")
     trains, tests = [loss_of(part.train) for part in parts], [loss_of(part.test) for part in parts]
     total, held = observations.totals.sum(), sum(part.test.totals.sum() for part in parts)
     # Scaled, so that each individual feels the same penalty in a split as in the whole.
     units = [net.penalty(loss, total / loss.likelihood.weights.sum()) for loss in trains]
-    grid = net.grid(loss_of(observations), _GRID)
+    grid = net.grid(whole, _GRID if net.l1_ratio else _RIDGE_GRID)
     starts: list[Array | None] = [None] * len(parts)
     losses: list[float] = []
     for C in steps("Choosing C", grid.tolist()):
@@ -69,12 +69,13 @@ def search_strength(
         losses.append(sum(point.loss for point in points) / held)
         if np.argmin(losses) == len(losses) - 1:
             best = fits[0].coef
-        elif len(losses) - 1 - np.argmin(losses) >= _PATIENCE and _has_turned(losses):
+        elif _has_turned(losses, patience=len(grid) // 10):
             break
     return Search(tuple(grid[: len(losses)].tolist()), tuple(losses), len(parts)), best
 
 
-def _has_turned(losses: list[float]) -> bool:
+def _has_turned(losses: list[float], patience: int) -> bool:
     """A curve may be flat, or rise a little, before the columns that matter come in."""
     least = min(losses)
-    return losses[-1] > least + 0.02 * max(losses[0] - least, 0.5 * least)
+    is_past = len(losses) - 1 - losses.index(least) >= patience
+    return is_past and losses[-1] > least + 0.02 * max(losses[0] - least, 0.5 * least)

@@ -194,5 +194,6 @@ def _require_defined(encoder: Encoder, observations: Observations) -> None:
             )
             raise ModelError(
                 f"{quoted(name)} is infinite or undefined in {counted(len(rows), 'row')}"
-                f"{', such as where ' + example if example else ''}. Change the transform, or leave those rows out."
+                f"{', such as where ' + example if example else ''}. "
+                "Change the transform, or leave those rows out."
             )

@@ -67,7 +67,13 @@ class Search:
 
     @property
     def best(self) -> float:
-        return self.Cs[int(np.argmin(self.losses))]
+        """The lowest point of the parabola through the best C and its neighbours, in logarithms."""
+        at = int(np.argmin(self.losses))
+        if not 0 < at < len(self.Cs) - 1:
+            return self.Cs[at]
+        before, least, after = self.losses[at - 1 : at + 2]
+        shift = (before - after) / (2 * (before - 2 * least + after))
+        return self.Cs[at] * (self.Cs[at + 1] / self.Cs[at]) ** shift
 
 
 @dataclass(frozen=True)

@@ -69,8 +69,9 @@ def save(record: Record, profiled: Profiled | None, path: PathLike, inputs: Iter
         estimates=estimates.finite.tolist(),
         status=estimates.status.tolist(),
         spread=None if estimates.spread is None else estimates.spread.tolist(),
-        profile=profiled
-        and _Profile(*(_with_nulls(getattr(profiled, each.name)) for each in fields(_Profile))),
+        profile=None
+        if profiled is None
+        else _Profile(*(_with_nulls(getattr(profiled, each.name)) for each in fields(_Profile))),
         covariance=None if covariance is None else covariance[np.tri(len(covariance), dtype=bool)].tolist(),
         **{name: getattr(record, name) for name in _SHARED},
     )

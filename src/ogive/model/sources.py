@@ -61,7 +61,7 @@ def as_frame(data: Any) -> pd.DataFrame:
             frame = frame.collect()
         if not isinstance(frame, narwhals.DataFrame):
             raise ModelError(
-                f"The data must be a frame with named columns, or the path of a file, not {type(data).__name__}. "
+                f"The data must be a frame, or the path of a file, not {type(data).__name__}. "
                 "For arrays, use ogive.LogisticRegression."
             )
         data = frame.to_pandas()

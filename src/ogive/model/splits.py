@@ -12,7 +12,9 @@ from ogive.model.variables import Array
 FOLDS = 5
 HOLD_OUT = 0.2
 # From this many rows, one hold-out measures a model about as well as five folds do.
-LARGE = 50_000
+_MANY_ROWS = 50_000
+# Where rows x coefficients make five fits slow, fewer rows will do.
+_ENOUGH_ROWS, _MUCH_WORK = 2000, 4_000_000
 # NumPy draws without replacement from fewer individuals than this. Among more, replacement changes nothing.
 _MOST_DRAWN = 10**9
 
@@ -23,8 +25,11 @@ class Split:
     test: Observations
 
 
-def default_shares(observations: Observations) -> list[float]:
-    return [HOLD_OUT] if np.count_nonzero(observations.weights) >= LARGE else [1 / FOLDS] * FOLDS
+def default_shares(observations: Observations, n_columns: int) -> list[float]:
+    n_rows = np.count_nonzero(observations.weights)
+    work = n_rows * n_columns * (len(observations.outcome.classes) - 1)
+    is_large = n_rows >= _MANY_ROWS or (n_rows >= _ENOUGH_ROWS and work >= _MUCH_WORK)
+    return [HOLD_OUT] if is_large else [1 / FOLDS] * FOLDS
 
 
 def splits(observations: Observations, shares: Sequence[float], seed: int) -> Iterator[Split]:

@@ -10,7 +10,7 @@ import pandas as pd
 from ogive.engine import own_threads
 from ogive.model.errors import ModelError
 from ogive.model.evaluation import Cases, Evaluation
-from ogive.model.inference.term_tests import in_fit_order
+from ogive.model.inference.term_tests import in_fit_order, refitted_statistic
 from ogive.model.inference.wald import Profiled
 from ogive.model.observations import Observations
 from ogive.model.options import check_level, check_seed, check_split
@@ -21,6 +21,9 @@ from ogive.model.scoring import probabilities
 from ogive.model.splits import default_shares, splits
 from ogive.model.variables import Array
 from ogive.separability import Separation, find_separation
+
+# With more columns than this, a profile's dense algebra costs more than fitting afresh.
+_WIDE = 300
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,11 @@ class Training:
 
     def drop_statistic(self, held: Array) -> float:
         """The likelihood-ratio statistic for holding some of the flattened coefficients at zero."""
+        fitted, held = self.fitted, in_fit_order(self.fitted, held)
         with own_threads():
-            return float(self._profile.statistic(in_fit_order(self.fitted, held)))
+            if fitted.method == "mle" and len(fitted.rows) > _WIDE and not self.separation.separated:
+                return refitted_statistic(fitted, held)
+            return float(self._profile.statistic(held))
 
     @cached_property
     def separation(self) -> Separation:
@@ -126,4 +132,4 @@ class Training:
             return [test_size]
         if folds is not None and folds > np.ceil(self.observations.cells()).sum():
             raise ModelError(f"There are fewer rows than {folds:,} folds. Use fewer folds.")
-        return default_shares(self.observations) if folds is None else [1 / folds] * folds
+        return [1 / folds] * folds if folds else default_shares(self.observations, self.fitted.schema.size)

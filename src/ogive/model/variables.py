@@ -58,7 +58,7 @@ def spellings(levels: Sequence[str]) -> dict[str, int]:
 
 
 def level_text(value: Any) -> str:
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
         return str(int(value))
     return str(value)
 

@@ -15,7 +15,7 @@ _MOST_COLUMNS = 12
 def describe_evaluation(evaluation: Evaluation) -> Document:
     labels = [shortened(level_text(label), 24) for label in evaluation.classes]
     report = [
-        (label, fixed(row.precision), fixed(row.recall), fixed(row.f1), amount(row.support))  # type: ignore[arg-type]
+        (label, fixed(row.precision), fixed(row.recall), fixed(row.f1), amount(row.support))
         for label, row in zip(labels, evaluation.report.itertuples(), strict=True)
     ]
     parts: list[Part] = [

@@ -1,5 +1,7 @@
 """What was fitted, why, and on which rows, in plain words."""
 
+from collections import Counter
+
 from ogive.model.display.document import amount, in_words, number, percent, shortened
 from ogive.model.errors import counted
 from ogive.model.formula.bases import Levels
@@ -47,24 +49,21 @@ def why(record: Record) -> list[str]:
 
 
 def separation(verdict: Verdict, labels: tuple[str, ...]) -> str:
-    terms = in_words(verdict.terms) or "the intercept"
-    apart = [{b if a == k else a for a, b in verdict.pairs if k in (a, b)} for k in range(len(labels))]
-    alone = [labels[k] for k, others in enumerate(apart) if len(others) == len(labels) - 1]
+    using = f"using {in_words(verdict.terms) or 'the intercept'} ({verdict.kind} separation)."
+    partners = Counter(k for pair in verdict.pairs for k in pair)
+    alone = [label for k, label in enumerate(labels) if partners[k] == len(labels) - 1]
     if verdict.kind == "complete":
-        finding = "a straight boundary classifies every row without error"
-    elif alone:
-        verb = "is separable" if len(alone) == 1 else "are each separable"
-        finding = (
-            f"{in_words(alone)} {verb} from the rest: a straight boundary tells them apart without error"
-        )
-    elif verdict.pairs:
+        return f"The classes are separable: a straight boundary classifies every row without error, {using}"
+    if alone:
+        noun, verb, them = ("class", "is", "it") if len(alone) == 1 else ("classes", "are each", "them")
+        boundary = f"a straight boundary sets {them} apart without error"
+        return f"The {noun} {in_words(alone)} {verb} separable from the rest: {boundary}, {using}"
+    if verdict.pairs:
         pairs = in_words([f"{labels[a]} from {labels[b]}" for a, b in verdict.pairs], most=4)
-        finding = f"a straight boundary tells {pairs} without error"
-    elif verdict.n_rows:
-        finding = f"the outcome of {counted(verdict.n_rows, 'row')} can be predicted perfectly"
-    else:
-        finding = "some classes can be ruled out with certainty for some rows"
-    return f"{finding[0] if alone else finding[0].upper()}{finding[1:]}, using {terms} ({verdict.kind} separation)."
+        return f"A straight boundary tells {pairs} without error, {using}"
+    if verdict.n_rows:
+        return f"The outcome of {counted(verdict.n_rows, 'row')} can be predicted perfectly, {using}"
+    return f"For some rows a class can be ruled out with certainty, {using}"
 
 
 def outcome(record: Record) -> str:

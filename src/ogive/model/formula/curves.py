@@ -82,7 +82,7 @@ def ns(
     lower_bound: float | None = None,
     upper_bound: float | None = None,
 ) -> Piecewise:
-    """Natural cubic splines, spanning what R's do. Each coefficient is the rise from the lower bound to a knot."""
+    """Natural cubic splines with R's span. A coefficient is the rise from the lower bound to a knot."""
     from scipy.interpolate import CubicSpline
 
     breaks = np.unique(_breaks(x, weights, _knot_count(df, knots, 1), knots, lower_bound, upper_bound))

@@ -1,4 +1,4 @@
-"""Arithmetic on columns, as a tree: it can be saved, differentiated and turned into SQL without running code."""
+"""Arithmetic on columns, as a tree that can be saved, differentiated and turned into SQL."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace

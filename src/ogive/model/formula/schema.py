@@ -75,7 +75,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Schema:
-    """Coefficients have a row for the intercept, which is zero in a model without one, and then the blocks."""
+    """Coefficients have a row for the intercept, zero in a model without one, and then the blocks."""
 
     variables: dict[str, Kind]
     factors: tuple[Factor, ...]

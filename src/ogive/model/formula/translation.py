@@ -113,7 +113,7 @@ class Translator:
                 return Column(column)
             case ast.Call(func=ast.Name(id="center" | "scale" | "standardize" as key), args=[x]):
                 options = {str(each.arg): self._option(each.value, name) for each in node.keywords}
-                return _rescaled(key, *convert(x), options)
+                return _rescaled(key, self._portable(x, name), options)
             case ast.Call(func=ast.Attribute(value=x, attr="isin"), args=[ast.List(elts=[_, *_] as levels)]):
                 tests = [Call("equal", convert(x, level)) for level in levels]
                 return reduce(lambda a, b: Call("logical_or", (a, b)), tests)

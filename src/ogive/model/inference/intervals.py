@@ -1,5 +1,7 @@
 """Intervals for predictions: Wald on each class's log-odds, then mapped to probabilities."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import scipy.sparse
@@ -76,6 +78,6 @@ def _score_covariances(record: Record, encoder: Encoder) -> Array:
         for place, scale in zip(coded.T, scales.T, strict=True):
             total += scale * np.einsum("ij,ij->i", block[place[:, None], coded], scales)
         out[:, a, b] = out[:, b, a] = total
-    is_unbounded = estimates.is_unbounded.reshape(size, width).any(axis=1)
+    is_unbounded: Any = estimates.is_unbounded.reshape(size, width).any(axis=1)
     out[(is_unbounded[places] & (values != 0)).any(axis=1)] = np.nan
     return out

@@ -64,7 +64,8 @@ def _verdict(fitted: Fitted) -> Verdict | None:
     rows = fitted.separation_rows[separation.columns + 1]
     pairs = [] if fitted.observations.outcome.is_binary else np.argwhere(np.triu(separation.pairs)).tolist()
     terms = tuple(fitted.schema.names[row] for row in rows)
-    return Verdict(separation.kind, terms, len(separation.rows), tuple((a, b) for a, b in pairs))
+    kind: Any = separation.kind
+    return Verdict(kind, terms, len(separation.rows), tuple((a, b) for a, b in pairs))
 
 
 def _estimates(fitted: Fitted, account: Account) -> Estimates:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
+from ogive import engine
+from ogive.engine import Penalty, Settings
 from ogive.model.errors import ModelError
 from ogive.model.progress import steps
 from ogive.model.recipe import Fitted
@@ -51,6 +53,17 @@ def wald_statistic(record: Record, held: Array) -> float:
 
 def in_fit_order(fitted: Fitted, held: Array) -> Array:
     return np.flatnonzero(np.isin(fitted.flat_rows(), held))
+
+
+def refitted_statistic(fitted: Fitted, held: Array) -> float:
+    """The likelihood-ratio statistic for whole columns, of a finite maximum-likelihood fit."""
+    kept = np.setdiff1d(np.arange(1, len(fitted.rows)), held // fitted.coef.shape[1])
+    loss = fitted.loss.on_design(fitted.loss.design.select(kept - 1))
+    result = engine.fit(
+        loss, Penalty.none(len(kept)), Settings(tol=1e-6), fitted.result.coef[np.append(0, kept)]
+    )
+    value = loss.evaluate(loss.design.from_raw(result.coef)).loss
+    return 2 * (value - fitted.result.loss_value) if result.converged else np.nan
 
 
 def compare(

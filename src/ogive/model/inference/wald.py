@@ -12,7 +12,7 @@ from ogive.model.variables import Array
 
 @dataclass(frozen=True)
 class Profiled:
-    """Profile limits, shaped like the estimates, and for Firth each coefficient's likelihood-ratio statistic."""
+    """Profile limits, shaped like the estimates, and for Firth their likelihood-ratio statistics."""
 
     lower: Array
     upper: Array

@@ -134,6 +134,7 @@ class _Builder:
         labels, chances = self._record.outcome.classes, [column(f"p{k}") for k in self._classes]
         if self._record.outcome.is_binary:
             threshold = self._record.threshold
+            tests: list[Sql]
             tests = [kind(this=column("p1"), expression=number(threshold)) for kind in (exp.LT, exp.GTE)]
         else:
             best = exp.Greatest(this=column("p0"), expressions=[each.copy() for each in chances[1:]])
@@ -156,7 +157,7 @@ class _Builder:
     def _block(self, block: Block, coef: Array) -> Sql:
         """Levels choose first, so that a row computes only its own branch."""
         table = coef.reshape([factor.width(reduced) for factor, reduced in block.parts], order="F")
-        ranks = [{Levels: 0, Piecewise: 2}.get(type(factor.basis), 1) for factor, _ in block.parts]  # type: ignore[arg-type]
+        ranks = [{Levels: 0, Piecewise: 2}.get(type(factor.basis), 1) for factor, _ in block.parts]
         order = np.argsort(ranks, kind="stable")
         return self._product([block.parts[at] for at in order], table.transpose(order))
 
