@@ -158,6 +158,7 @@ def test_the_limit_is_infinite_in_tables_only():
     assert_allclose(estimates(model), [np.log(0.5), -np.inf])
     assert_allclose(model.predict_proba(exposed())[1], [1 / 3, 1 / 3, 0], atol=1e-9)
     assert model.predict_interval(exposed())["link_se"].isna().tolist() == [False, False, True]
+    assert model.marginal_effects()["estimate"].isna().all()
     assert model.odds_ratios()["odds_ratio"][1] == 0 and "-inf" in model.summary()
 
 

@@ -17,6 +17,7 @@ RIGHT_SIDES = [
     "sex:site - 1",
     "0 + age + site + sex",
     "site / age",
+    "C(smoker) + C(age > 50, Treatment(True))",
     "(age + sex + site) ** 2",
     "sex * site * C(grade)",
     "C(site, contr.treatment('west')) + C(sex, Treatment(reference='male'))",
@@ -188,6 +189,8 @@ def test_a_mean_in_a_formula_is_that_of_the_training_rows():
         ("y ~ C(site, reference='south')", "no level 'south'"),
         ("y ~ C(site, levels=['east'])", "also has 'north', 'west'"),
         ("y ~ age.rank()", "depends on the other rows"),
+        ("y ~ I(grade ^ 2)", "Write a power"),
+        ("y ~ I(age * 1e200)", "Rescale"),
         ("y ~ unknown(age)", "Cannot compute"),
         ("age ~ dose", "predicts classes"),
     ],
@@ -195,6 +198,26 @@ def test_a_mean_in_a_formula_is_that_of_the_training_rows():
 def test_a_mistake_in_a_formula_is_explained(formula, message):
     with pytest.raises(ValueError, match=message):
         ogive.fit(formula, people())
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ ."])
+def test_numbers_and_dates_held_as_text_never_silently_become_levels(formula):
+    data = people()
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(data.index % 40, "D")
+    whole = data["age"].astype(int).astype(str).mask(data.index == 7, "?")
+    for x, message in (
+        (whole, r"to_numeric.*"),
+        (data["dose"].astype(str), "to_numeric"),
+        (days.astype(str), "dates"),
+    ):
+        with pytest.raises(ModelError, match=message):
+            ogive.fit(formula, data[["y"]].assign(x=x))
+    assert ogive.fit("y ~ C(x)", data.assign(x=whole), C=1).record.schema.size == whole.nunique()
+
+
+def test_empty_columns_and_single_levels_are_named():
+    model = ogive.fit("y ~ .", people()[["y", "age"]].assign(blank=np.nan, country="NO"))
+    assert model.redundant == ["country"] and "blank (empty)" in model.summary()
 
 
 def test_a_column_of_mixed_values_is_refused():

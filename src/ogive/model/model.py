@@ -85,9 +85,11 @@ class Model:
 
     @property
     def redundant(self) -> list[str]:
-        """The columns that were dropped because earlier ones span them."""
+        """The columns that were dropped because earlier ones span them, and terms that have none."""
         rows = np.flatnonzero(self.record.estimates.status[1:, 0] == "redundant") + 1
-        return [self.record.schema.names[row] for row in rows]
+        schema = self.record.schema
+        empty = [term.name for term in schema.terms if not schema.rows_of(term)]
+        return [schema.names[row] for row in rows] + empty
 
     @property
     def separation(self) -> "Separation":

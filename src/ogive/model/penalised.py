@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive import engine
 from ogive.engine import ElasticNet, Loss, Settings
-from ogive.model.errors import ModelError, argument
+from ogive.model.errors import ModelError
 from ogive.model.formula.schema import Schema
 from ogive.model.matrix import Matrix
 from ogive.model.observations import Observations
@@ -44,12 +44,15 @@ def elastic_net(
 
 def search_strength(
     net: ElasticNet, observations: Observations, loss_of: Callable[[Observations], Loss], seed: int
-) -> tuple[Search, Array]:
-    """Weaken the penalty on all splits together, until it no longer helps. Also a start for the best fit."""
+) -> tuple[Search | None, Array | None]:
+    """Weaken the penalty on all splits together, until it no longer helps. Also a start for the best fit.
+
+    Both are None if no row can be held out.
+    """
     whole = loss_of(observations)
     parts = list(splits(observations, default_shares(observations, whole.shape[0]), seed))
     if not parts:
-        raise ModelError(f"There are too few rows to choose C by cross-validation. Give {argument('C', 1)}.")
+        return None, None
     trains, tests = [loss_of(part.train) for part in parts], [loss_of(part.test) for part in parts]
     total, held = observations.totals.sum(), sum(part.test.totals.sum() for part in parts)
     # Scaled, so that each individual feels the same penalty in a split as in the whole.

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.model.disguises import refuse_disguised
 from ogive.model.errors import ModelError, counted
-from ogive.model.formula.expressions import TESTS, Call, Column, columns_of
+from ogive.model.formula.expressions import Column, columns_of, is_truth
 from ogive.model.formula.learning import learn_expression
 from ogive.model.formula.parsing import Formula, Terms
+from ogive.model.formula.translation import Source
 from ogive.model.observations import Observations
 from ogive.model.outcome import Label, Outcome, learn_outcome
 from ogive.model.record import Intake, Roles
@@ -56,6 +58,8 @@ def prepare(
     used = dict.fromkeys([*outcomes, *terms.columns, *roles.columns])
     kinds = {name: kind_of(frame[name]) for name in used}
     values, rows, intake = complete_rows(source, kinds, roles, left_out)
+    if source.table is None:
+        refuse_disguised(frame, values, [*terms.columns, *left_out], _only_as_levels(terms.sources, roles))
     expression = learn_expression(formula.outcome.expression, values, _weights(values, roles, len(rows)))
     if any(kinds[name] == "date" and expression == Column(name) for name in outcomes):
         raise ModelError(
@@ -128,7 +132,8 @@ def _read(data: Any, formula: Formula, named: list[str], roles: Roles, options: 
     drop = [*options.drop, *(name for name in formula.removed if name not in named)]
     if is_path(data):
         # Read as text, codes such as 007 and long cluster IDs stay what they are.
-        labels = _only_as_levels(formula, roles)
+        terms = formula.terms(formula.named if formula.has_dot else ())
+        labels = _only_as_levels([formula.outcome, *terms.sources], roles)
         options = replace(options, drop=drop, categorical=[*options.categorical, *labels])
         table = read_table(data, named, options, others=formula.has_dot)
         return Data(table.frame, table)
@@ -145,8 +150,7 @@ def _read(data: Any, formula: Formula, named: list[str], roles: Roles, options: 
     return Data(frame)
 
 
-def _only_as_levels(formula: Formula, roles: Roles) -> list[str]:
-    sources = [formula.outcome, *formula.terms(formula.named if formula.has_dot else ()).sources]
+def _only_as_levels(sources: Iterable[Source], roles: Roles) -> list[str]:
     as_levels, otherwise = {roles.cluster}, {roles.weights, roles.trials, roles.offset, None}
     for source in sources:
         is_level = source.basis == "C" and isinstance(source.expression, Column)
@@ -157,8 +161,12 @@ def _only_as_levels(formula: Formula, roles: Roles) -> list[str]:
 def _non_predictors(frame: pd.DataFrame, others: list[str], spare: set[str], numbers: bool) -> dict[str, str]:
     """Only text can be seen for certain to be no predictor; a column of 1, 2, 3 may be a dose."""
     kinds = dict(zip(frame.columns, frame.dtypes, strict=True))
-    doubtful = [name for name in others if name not in spare and (numbers or kinds[name].kind == "O")]
-    return find_non_predictors(frame[doubtful])
+    gappy = set(frame.columns[frame.iloc[:1].isna().all().to_numpy()])
+    doubtful = [
+        name for name in others if name not in spare and (numbers or kinds[name].kind == "O" or name in gappy)
+    ]
+    found = find_non_predictors(frame[doubtful])
+    return {name: why for name, why in found.items() if numbers or why == "empty" or kinds[name].kind == "O"}
 
 
 def _check_terms(terms: Terms, outcomes: Iterable[str], formula: Formula) -> None:
@@ -198,12 +206,9 @@ def _counts(role: str, name: str, column: Any, kind: Kind, data: Data) -> Array 
 
 def _originals(expression: Any, frame: pd.DataFrame, kinds: Mapping[str, Kind]) -> dict[str, Label]:
     """The classes that are neither text nor plain numbers in the user's data."""
-    truths: dict[str, Label] = {"0": False, "1": True}
-    if not isinstance(expression, Column):
-        return truths if isinstance(expression, Call) and expression.function in TESTS else {}
-    column = frame[expression.column]
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return {
-            level_text(value): value for value in column.cat.categories.tolist() if isinstance(value, Label)
-        }
-    return truths if kinds[expression.column] == "boolean" else {}
+    if is_truth(expression, kinds):
+        return {"0": False, "1": True}
+    if not isinstance(expression, Column) or frame[expression.column].dtype != "category":
+        return {}
+    categories = frame[expression.column].cat.categories.tolist()
+    return {level_text(value): value for value in categories if isinstance(value, Label)}

@@ -26,6 +26,7 @@ from ogive.tables.errors import quoted
 
 # Standard errors need a square matrix with a row for each coefficient.
 MOST_UNPENALISED = 6000
+_EXTREME = 1e140
 _FOR_TABLES, _FOR_PREDICTION = Settings(tol=1e-7), Settings()
 
 
@@ -112,6 +113,7 @@ class Recipe:
             unscorable = encoder.unscorable()
             _require_defined(encoder, observations)
             matrix = build_matrix(encoder, totals)
+            _require_moderate(matrix, schema, needs_errors=self.options.method not in PENALISED)
         loss = loss_on(matrix.design, self.offset, observations)
         return Fitted(observations, schema, matrix, unscorable, loss, matrix.rows)
 
@@ -145,7 +147,9 @@ class Recipe:
         if C is None:
             loss_of = partial(loss_on, blank.matrix.design, self.offset)
             search, start = search_strength(net, blank.observations, loss_of, options.seed)
-            C = search.best
+            if search is None and options.method != "auto":
+                raise ModelError(f"There are too few rows to cross-validate C. Give {argument('C', 1)}.")
+            C = 1.0 if search is None else search.best
         settings = _FOR_PREDICTION if whole or search else _FOR_TABLES
         result = engine.fit(blank.loss, net.penalty(blank.loss, C), settings, start)
         fitted = _finished(replace(blank, C=float(C), search=search), method, result, result.coef)
@@ -180,6 +184,20 @@ def _without_redundant_columns(fitted: Fitted) -> Fitted:
     return replace(
         fitted, loss=fitted.loss.on_design(design.select(kept)), rows=fitted.rows[np.append(0, kept + 1)]
     )
+
+
+def _require_moderate(matrix: Matrix, schema: Schema, needs_errors: bool) -> None:
+    """Variances are squares, which must stay within the range of floats."""
+    with np.errstate(all="ignore"):
+        squares = matrix.design.squares(np.ones((matrix.design.n_rows, 1)))[1:, 0]
+    if ((squares > _EXTREME**-2) & (squares < _EXTREME**2)).all():
+        return
+    reach = matrix.design.reach
+    for at in np.flatnonzero((reach > _EXTREME) | (needs_errors & (reach > 0) & (reach < 1 / _EXTREME)))[:1]:
+        raise ModelError(
+            f"The values of {quoted(schema.names[matrix.rows[at]])} are of the order of {reach[at]:.0e}, too "
+            "extreme for their variance to be held. Rescale them, or take their logarithm."
+        )
 
 
 def _require_defined(encoder: Encoder, observations: Observations) -> None:

@@ -10,6 +10,10 @@ from ogive.model.variables import level_text
 
 # A larger confusion matrix does not fit on a screen, so its commonest errors are listed.
 _MOST_COLUMNS = 12
+_KEY = (
+    "Precision is how often a prediction of the class is right, and recall is how much of it is found. "
+    "F1 combines the two, and support is the size of the class."
+)
 
 
 def describe_evaluation(evaluation: Evaluation) -> Document:
@@ -23,6 +27,7 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         Table((), _figures(evaluation, labels), "lrl"),
         Table(("Class", "Precision", "Recall", "F1", "Support"), report, "lrrrr"),
         _confusion(evaluation.confusion.to_numpy(), labels),
+        Paragraph(_KEY, "note"),
     ]
     if evaluation.n_unscored:
         left_out = f"Not in these figures: {amount(evaluation.n_unscored)} that could not be judged"

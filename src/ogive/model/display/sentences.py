@@ -103,11 +103,13 @@ def rows_used(intake: Intake, remark: str = "") -> str:
 
 
 def references(record: Record) -> str:
-    reduced = {factor for block in record.schema.blocks for factor, is_reduced in block.parts if is_reduced}
+    reduced = {
+        factor.name for block in record.schema.blocks for factor, is_reduced in block.parts if is_reduced
+    }
     pairs = [
-        f"{shortened(factor.name, 40)} = {basis.levels[basis.reference]}"
+        f"{shortened(factor.name, 40)} = {basis.shown[basis.reference]}"
         for factor in record.schema.factors
-        if isinstance(basis := factor.basis, Levels) and basis.contrasts is None and factor in reduced
+        if isinstance(basis := factor.basis, Levels) and basis.contrasts is None and factor.name in reduced
     ]
     return in_words(pairs, 12)
 

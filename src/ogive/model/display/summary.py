@@ -53,7 +53,7 @@ def _facts(model: "Model") -> list[tuple[str, str]]:
         "Rows": sentences.rows(record),
         "Left out": sentences.left_out(intake),
         "Redundant": in_words(model.redundant)
-        and f"{in_words(model.redundant)}: dropped, as other columns span it",
+        and f"{in_words(model.redundant)}: dropped, for adding nothing to the terms before",
         "Reference": sentences.references(record),
         "Dates": in_words(dates) and f"{in_words(dates)}, in days since 1970-01-01",
         "Offset": schema.offset,
@@ -84,7 +84,7 @@ def _strongest(record: Record, table: pd.DataFrame, most_rows: int | None) -> pd
 
 def _coefficients(record: Record, table: pd.DataFrame) -> Table:
     if record.account.is_penalised:
-        rows = [(shortened(row.term), number(row.estimate), _ratio(row.estimate)) for row in _rows(table)]
+        rows = [(shortened(row.term), number(row.estimate), _odds_ratio(row)) for row in _rows(table)]
         return Table(("Term", "Estimate", "Odds ratio"), rows, "lrr")
     header = ("Term", "Estimate", "Std. error", "p-value", "Odds ratio", "95% interval")
     return Table(header, [_line(row) for row in _rows(table)], "lrrrrr")
@@ -99,10 +99,14 @@ def _line(row: Any) -> tuple[str, ...]:
     if math.isnan(row.estimate):
         return name, row.status, "", "", "", ""
     p_value = "" if math.isnan(row.p_value) else "<0.001" if row.p_value < 0.001 else fixed(row.p_value)
-    # An intercept gives odds, not a ratio of them.
-    ratio = "" if row.term == INTERCEPT else _ratio(row.estimate)
+    ratio = _odds_ratio(row)
     interval = f"{_ratio(row.lower)} to {_ratio(row.upper)}" if ratio and not math.isnan(row.lower) else ""
     return name, number(row.estimate), number(row.std_error), p_value, ratio, interval
+
+
+def _odds_ratio(row: Any) -> str:
+    """An intercept gives odds, not a ratio of them."""
+    return "" if row.term == INTERCEPT else _ratio(row.estimate)
 
 
 def _ratio(log_ratio: float) -> str:
@@ -125,6 +129,11 @@ def _notes(record: Record, shown: int, total: int, is_profiled: bool) -> list[st
         "An estimate is the change in log-odds for one unit more, or from the reference level; "
         "the odds ratio is the factor by which the odds change."
     )
+    verdict = record.account.verdict
+    if record.account.method == "firth" and verdict and verdict.kind != "none":
+        notes.append(
+            "Separation leaves the size of effects in doubt, even where the predictions are excellent."
+        )
     if record.account.is_penalised:
         zeros = int(np.count_nonzero(record.estimates.coef[1:] == 0))
         notes.append("Penalised estimates are shrunk on purpose, so they come without tests or intervals.")

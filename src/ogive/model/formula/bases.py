@@ -16,13 +16,19 @@ class Levels:
     reference: int
     labels: tuple[str, ...] | None = None
     contrasts: tuple[tuple[float, ...], ...] | None = None
+    is_boolean: bool = False
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """Truth is held as 0 and 1."""
+        return tuple(str(level == "1") for level in self.levels) if self.is_boolean else self.levels
 
     def names(self, reduced: bool) -> list[str]:
         if not reduced:
-            return list(self.levels)
+            return list(self.shown)
         if self.labels is not None:
             return list(self.labels)
-        return [f"T.{level}" for at, level in enumerate(self.levels) if at != self.reference]
+        return [f"T.{level}" for at, level in enumerate(self.shown) if at != self.reference]
 
     def places(self, reduced: bool) -> Array:
         """The column that each level sets, or -1. Two more entries serve the negative codes."""

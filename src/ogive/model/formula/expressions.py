@@ -83,6 +83,14 @@ FUNCTIONS = {
 }
 TESTS = {name for name in FUNCTIONS if name.startswith(("less", "greater", "logical")) or "equal" in name}
 
+_HABITS_FROM_R = {
+    "^": "Write a power as x ** 2.",
+    "factor(": "Write C(x) for a category.",
+    "relevel(": "Write C(x, reference='level').",
+    "offset(": "Name an offset's column with --offset (in Python, offset='column').",
+    "cbind(": "For counts, name the column of totals with --trials (in Python, trials='column').",
+}
+
 
 def walk(expression: Expression) -> Iterator[Expression]:
     yield expression
@@ -99,6 +107,13 @@ def columns_of(expression: Expression) -> list[str]:
         elif isinstance(node, Python):
             names += [column for _, column in node.columns]
     return list(dict.fromkeys(names))
+
+
+def is_truth(expression: Expression, kinds: Mapping[str, str]) -> bool:
+    """Whether its 0 and 1 stand for false and true."""
+    if isinstance(expression, Column):
+        return kinds[expression.column] == "boolean"
+    return isinstance(expression, Call) and expression.function in TESTS
 
 
 def evaluate(expression: Expression, values: Values) -> Any:
@@ -186,10 +201,16 @@ def _run(expression: Python, values: Values) -> Array | Coded:
         with np.errstate(all="ignore"):
             result = pd.Series(eval(expression.code, {"np": np, "pd": pd, **expression.scope, **series}))
     except Exception as error:
-        raise ModelError(f"Cannot compute {quoted(expression.code)} in the formula: {error}.") from error
+        raise ModelError(
+            f"Cannot compute {quoted(expression.code)} in the formula: {error}.{_hint(expression.code)}"
+        ) from error
     if {len(column) for column in series.values()} != {len(result)}:
         raise ModelError(f"In the formula, {quoted(expression.code)} must give one value for each row.")
     return result.to_numpy(np.float64, na_value=np.nan) if result.dtype.kind in "biuf" else as_coded(result)
+
+
+def _hint(code: str) -> str:
+    return "".join(f" {hint}" for habit, hint in _HABITS_FROM_R.items() if habit in code)
 
 
 def _as_series(column: Array | Coded) -> pd.Series:

@@ -1,7 +1,7 @@
 """A schema from terms and weighted training rows: levels, knots, means, and which columns each term needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -18,6 +18,7 @@ from ogive.model.formula.expressions import (
     Expression,
     Python,
     evaluate,
+    is_truth,
     require_row_wise,
     with_learned_constants,
 )
@@ -40,7 +41,7 @@ def learn_schema(
     is_refit: bool = False,
 ) -> Schema:
     """Rows of zero weight teach nothing. A refit, to part of the rows, may lack a chosen reference level."""
-    learner = _Learner(values, weights, is_refit)
+    learner = _Learner(values, weights, is_refit, variables)
     sources = terms.sources
     factors = tuple(learner.factor(source) for source in sources)
     places = {source: at for at, source in enumerate(sources)}
@@ -61,7 +62,7 @@ def learn_schema(
 
 
 def learn_expression(expression: Expression, values: Values, weights: Array) -> Expression:
-    return with_learned_constants(expression, _Learner(values, weights, is_refit=False).statistic)
+    return with_learned_constants(expression, _Learner(values, weights, is_refit=False, kinds={}).statistic)
 
 
 def _new_products(
@@ -95,6 +96,7 @@ class _Learner:
     values: Values
     weights: Array
     is_refit: bool
+    kinds: Mapping[str, Kind]
 
     @cached_property
     def _counted(self) -> slice | Array:
@@ -119,7 +121,9 @@ class _Learner:
         if source.basis in (None, "C"):
             coded = as_coded(column[self._counted])
             levels = _levels(coded, self.is_refit, *source.arguments, **source.options)
-            return Factor(source.name, expression, levels)
+            return Factor(
+                source.name, expression, replace(levels, is_boolean=is_truth(expression, self.kinds))
+            )
         if isinstance(column, Coded):
             raise ValueError("it needs numbers, not text")
         curve = CURVES[str(source.basis)](*self._finite(column), *source.arguments, **source.options)
@@ -162,7 +166,7 @@ def _levels(
     counts = np.bincount(column.codes.astype(np.intp) + 1, minlength=len(column.levels) + 1)[1:]
     found = tuple(level for level, count in zip(column.levels, counts.tolist(), strict=True) if count)
     if levels is not None:
-        stated = tuple(map(level_text, levels))
+        stated = tuple(_spelled(level, found) for level in levels)
         places = Coded(np.arange(len(found)), found).recoded(stated)
         if others := [level for level, place in zip(found, places, strict=True) if place == UNSEEN]:
             raise ValueError(f"the data also has {listed(others)}. Add to `levels`, or filter the rows")
@@ -179,13 +183,17 @@ def _levels(
             reference = found[-1]
     if reference is None:
         return Levels(found, 0)
-    if isinstance(reference, bool) and level_text(reference) not in found:
-        reference = int(reference)
-    if level_text(reference) not in found:
+    reference = _spelled(reference, found)
+    if reference not in found:
         if is_refit:
             return Levels(found, 0)
-        raise ValueError(f"it has no level {quoted(level_text(reference))}, only {listed(found)}")
-    return Levels(found, found.index(level_text(reference)))
+        raise ValueError(f"it has no level {quoted(reference)}, only {listed(found)}")
+    return Levels(found, found.index(reference))
+
+
+def _spelled(level: Any, found: tuple[str, ...]) -> str:
+    is_numbered = isinstance(level, bool) and str(level) not in found
+    return level_text(int(level) if is_numbered else level)
 
 
 def _contrasted(levels: tuple[str, ...], contrasts: Any) -> Levels:

@@ -105,15 +105,26 @@ class Schema:
 
     def rows_of(self, term: Term) -> list[int]:
         """The term's rows of the coefficients."""
-        spans = [range(self.size)[block.rows] for block in self.blocks if block.term is term]
-        return [row for span in spans for row in span]
+        return self._rows[term]
+
+    @cached_property
+    def _rows(self) -> dict[Term, list[int]]:
+        rows: dict[Term, list[int]] = {term: [] for term in self.terms}
+        for block in self.blocks:
+            rows[block.term] += range(self.size)[block.rows]
+        return rows
 
     def levels_of(self, column: str) -> Levels | None:
         """The levels of a column that enters the model as a category."""
-        for factor in self.factors:
-            if factor.expression == Column(column) and isinstance(factor.basis, Levels):
-                return factor.basis
-        return None
+        return self._levels.get(column)
+
+    @cached_property
+    def _levels(self) -> dict[str, Levels]:
+        return {
+            factor.expression.column: factor.basis
+            for factor in reversed(self.factors)
+            if isinstance(factor.expression, Column) and isinstance(factor.basis, Levels)
+        }
 
     def _blocks(self) -> Iterator[Block]:
         start = 1

@@ -46,6 +46,7 @@ class _Margins:
         self._schema, self._fitted, self._coef = record.schema, fitted, record.estimates.coef
         self._values, totals = fitted.observations.values, fitted.observations.totals
         self._shares = totals / totals.sum()
+        self._status = record.estimates.status
         self._needs_gradients = record.estimates.covariance is not None
         self._n_classes = len(record.outcome.classes)
         self._classes = range(self._n_classes)[record.outcome.is_binary :]
@@ -56,8 +57,11 @@ class _Margins:
     def of(self, name: str) -> tuple[list[str | None], Array]:
         """Labels, and for each of them and each class an effect."""
         blocks = [block for block in self._schema.blocks if block.uses(name)]
+        statuses = {status for block in blocks for status in self._status[block.rows].ravel()}
         if (choices := self._choices(name)) is None:
-            return [None], self._slope(name, blocks)[None]
+            # An infinite coefficient makes a step, whose slope says only how far the limit was approached.
+            is_finite = statuses <= {"finite", "redundant"}
+            return [None], self._slope(name, blocks)[None] * (1.0 if is_finite else np.nan)
         labels, settings, reference = choices
         rest = self._scores - self._encoder({}).scores(self._coef, blocks)
         if self._n_classes == 2 and all(
@@ -67,7 +71,9 @@ class _Margins:
         else:
             means = self._means(name, settings, blocks, rest)
         others = [at for at in range(len(labels)) if at != reference]
-        return [labels[at] for at in others], means[others] - means[reference]
+        return [labels[at] for at in others], (means[others] - means[reference]) * (
+            np.nan if "undetermined" in statuses else 1.0
+        )
 
     def _choices(self, name: str) -> tuple[Sequence[str], Array | Coded, int] | None:
         """The levels of a variable that changes by steps, a row of values for each, and the reference."""
@@ -76,7 +82,7 @@ class _Margins:
             labels = known.levels if known else tuple(column.levels[code] for code in np.unique(column.codes))
             return labels, Coded(np.arange(len(labels)), labels), known.reference if known else 0
         if known:
-            return known.levels, np.array(known.levels, dtype=np.float64), known.reference
+            return known.shown, np.array(known.levels, dtype=np.float64), known.reference
         return (("False", "True"), np.arange(2.0), 0) if self._schema.variables[name] == "boolean" else None
 
     def _encoder(self, changes: dict[str, Array | Coded]) -> Encoder:
