@@ -56,8 +56,6 @@ def test_profile_limits_lie_on_the_cut(seed):
     X, y, n_classes = awkward_data(seed)
     fit = fit_unpenalised(loss_of(X, y, n_classes))
     profile, estimates = fit.profile(), fit.estimates().ravel()
-    if not fit.separation.separated and np.isnan(estimates).any():
-        return  # redundant columns are dropped before any profile
     limits, statistics = profile.intervals().reshape(-1, 2), profile.statistics().ravel()
 
     def rise(index, value):

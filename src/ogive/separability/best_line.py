@@ -173,6 +173,7 @@ def _search_space(points: Points, deadline: float) -> None:
     if not points.is_solved:
         conflicts.pack(_after(0.5, deadline))
     if conflicts.can_cover:
+        conflicts.relax(_after(0.5, deadline))
         conflicts.cover(_after(0.1, deadline))
         descend(points, _after(0.3, deadline), patience=40)
         conflicts.cover(deadline)

@@ -14,7 +14,7 @@ import scipy.sparse
 
 from ogive.engine import Array, Binomial, Dense, Design, Loss, Multinomial
 from ogive.engine.inference.baseline import from_baseline, gradient_in_table, table_shape
-from ogive.engine.inference.information import class_chances
+from ogive.engine.inference.information import class_chances, sparse_rows
 from ogive.engine.inference.whitening import Whitening, rounding_noise, whiten
 from ogive.engine.sampling import Sample
 
@@ -91,10 +91,7 @@ class Inequalities(ABC):
     def matrix(self, flat: Array) -> scipy.sparse.csr_array:
         """The inequalities with these flat indices, as the rows of a matrix."""
         rows, rivals = np.divmod(flat, self.shape[1] + 1)
-        ones = np.full((len(rows), 1), float(self.design.has_intercept))
-        values = scipy.sparse.hstack(
-            (scipy.sparse.coo_array(ones), self.design.take(rows).to_sparse())
-        ).tocoo()
+        values = sparse_rows(self.design.take(rows)).tocoo()
         matrix = scipy.sparse.csr_array((len(rows), self.size))
         for sign, classes in ((1.0, self.winners(rows, rivals)), (-1.0, rivals)):
             place = classes[values.row] - 1

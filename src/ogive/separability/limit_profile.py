@@ -42,6 +42,11 @@ class LimitProfile(Profile):
         held = np.asarray(held, dtype=np.intp)
         if (self._status[held] == FINITE).all():
             return super().statistic(held)
+        if len(held) == 1 and self._status[held[0]] == UNDETERMINED:
+            return 0.0  # some way to the limit leaves it at zero
+        design = self._loss.design
+        if len(held) > 1 and self._whole.size < (design.n_columns + design.has_intercept) * self.shape[1]:
+            raise ValueError("A joint test needs linearly independent columns. Drop the redundant ones.")
         path = Path(self._whole, held, self._top.loss)
         with own_threads(), np.errstate(all="ignore"):
             return 2 * path.rise(path.begin(self._whole.evaluate(np.zeros((self._whole.size, 1)))))

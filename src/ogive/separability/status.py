@@ -104,7 +104,7 @@ def _flips_by_program(system: Inequalities, moves: Array, signs: Array, is_known
     from scipy.optimize import linprog
 
     too_many = SeparationUndecidedError(
-        f"the data are separated, but the status of {np.count_nonzero(~is_known):,} coefficients takes too long"
+        f"the verdict stands, but the status of {(~is_known).sum():,} coefficients takes too long"
     )
     if np.count_nonzero(system.live) * system.design.row_cost > 3 * _MOST_ENTRIES:
         raise too_many

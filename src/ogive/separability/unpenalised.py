@@ -55,7 +55,7 @@ class UnpenalisedFit:
         return covariance
 
     def profile(self) -> Profile:
-        if not self.separation.separated:
+        if (self._status() == FINITE).all():
             return Profile.of(self.loss, self.coef)
         return LimitProfile(self.loss, self.remaining, self.finite, self.coef, self._status().ravel())
 

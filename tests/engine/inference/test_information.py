@@ -65,6 +65,23 @@ def test_cluster_sandwich():
     np.testing.assert_allclose(information.sandwich(y - want.predict(), groups), want.cov_params(), 1e-7)
 
 
+@pytest.mark.parametrize("closeness", [1.0, 1e-4])
+def test_sparse_designs_against_the_textbook_formulas(closeness):
+    random = np.random.default_rng(3)
+    first, groups, residual = random.normal(size=900), random.integers(50, size=900), random.normal(size=900)
+    levels = np.eye(60)[random.integers(60, size=900), 1:]
+    X = np.column_stack((first, first + closeness * random.normal(size=900), levels))
+    design = Stacked.from_sparse(scipy.sparse.csr_array(X))
+    information = Information(Loss(design, Binomial(residual > 0)), np.zeros((62, 1)))
+    influence = 4 * np.linalg.pinv(sm.add_constant(X))
+    hat = np.einsum("ij,ji->i", sm.add_constant(X), influence) / 4
+    np.testing.assert_allclose(information.leverages(), hat, 1e-8)
+    np.testing.assert_allclose(information.score_errors(design).ravel(), np.sqrt(4 * hat), 1e-8)
+    for given_groups, members in ((None, np.eye(900)), (groups, np.eye(50)[groups])):
+        want = np.square((influence * residual) @ members).sum(axis=1)
+        np.testing.assert_allclose(information.sandwich(residual, given_groups).diagonal(), want, 1e-8)
+
+
 @pytest.mark.parametrize("n_rows", [200, 30_000])
 def test_multinomial_covariance_and_joint_test(n_rows):
     random = np.random.default_rng(2)

@@ -125,7 +125,7 @@ def fit_firth(loss: Loss, settings: Settings = _DEFAULTS) -> FirthFit:
         top = held_minimum(surface, start, nothing, accuracy, None, settings.max_iter, settings.watch)
         coef = from_baseline(surface.raw(top.coordinates), loss.shape[1])
         value = loss.evaluate(loss.design.from_raw(coef)).loss
-    converged = top.gain <= 1e4 * accuracy
+    converged = top.gain <= 1e-14 * start.loss
     return FirthFit(coef, value, -top.value - surface.shift, top.n_iter, converged, loss, top.coordinates)
 
 

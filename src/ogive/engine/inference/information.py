@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from ogive.engine.compilation import Array
+from ogive.engine.compilation import Array, kernel
 from ogive.engine.designs import Design
 from ogive.engine.inference.baseline import (
     from_baseline,
@@ -16,6 +16,9 @@ from ogive.engine.inference.whitening import rounding_noise, whiten
 from ogive.engine.likelihoods.multinomial import probabilities
 from ogive.engine.loss import Loss
 from ogive.engine.threads import own_threads
+
+# Where collinearity inflates no error by more than this, squared matrices keep nine digits.
+_MOST_INFLATION = 1000.0
 
 
 class Information:
@@ -31,7 +34,10 @@ class Information:
             self._point = loss.evaluate(loss.design.from_raw(coef))
             self._curvature = loss.curvature(self._point)
             matrix = hessian_in_table(loss.hessian(self._curvature), loss.shape[1])
-            self.centred_root = whiten(matrix, self._product, rounding_noise(loss.design, matrix)).basis
+            whitening = whiten(matrix, self._product, rounding_noise(loss.design, matrix))
+        self.centred_root = whitening.basis
+        inflation = np.linalg.norm(whitening.basis, axis=1) * whitening.lengths
+        self._is_well_conditioned = inflation.max() < _MOST_INFLATION
         self.root = raw_vectors(loss.design, self.centred_root)
 
     def _product(self, vector: Array) -> Array:
@@ -57,13 +63,13 @@ class Information:
         """The standard errors of the log-odds against the first class, for the rows of any design."""
         root = self.centred_root.reshape(self.shape[0], -1).copy()
         root[0] += (design.centre - self.loss.design.centre) @ root[1:]
-        return np.sqrt(score_variances(design, root.reshape(self.centred_root.shape)))
+        return np.sqrt(self._variances(design, root.reshape(self.centred_root.shape)))
 
     def leverages(self) -> Array:
         """The diagonal of the hat matrix; with several classes, the trace of each row's block."""
         design = self.loss.design
         if self.loss.shape[1] == 1:
-            return (self._curvature.diagonal * score_variances(design, self.centred_root)).ravel()
+            return (self._curvature.diagonal * self._variances(design, self.centred_root)).ravel()
         chances = class_chances(self._point.scores)
         spreads = score_variances(design, self.centred_root, chances)
         return self.loss.likelihood.weights * np.einsum("ik,ik->i", chances, spreads)
@@ -72,24 +78,66 @@ class Information:
         """The robust covariance of a binary fit. `groups` numbers the clusters from zero."""
         if self.loss.shape[1] != 1:
             raise ValueError("Robust covariances are available for two classes only.")
-        design, rank = self.loss.design, self.root.shape[1]
+        design, root = self.loss.design, self.centred_root
+        if self._is_well_conditioned and groups is None:
+            squares = np.square(residual)[:, None]
+            meat = root.T @ design.grams(lambda rows: squares[rows], 1)[:, :, 0] @ root
+        elif self._is_well_conditioned and self._is_sparse and groups is not None:
+            sums = _membership(groups, residual) @ sparse_rows(design)
+            meat = root.T @ (sums.T @ sums).toarray() @ root
+        else:
+            meat = _meat_from_rows(design, root, residual, groups)
+        return self.root @ meat @ self.root.T
 
-        def contributions(rows: slice) -> Array:
-            return _block_scores(design, rows, self.centred_root) * residual[rows, None]
+    @property
+    def _is_sparse(self) -> bool:
+        return 3 * self.loss.design.row_cost < self.shape[0]
 
-        def add_products(rows: slice, out: Array) -> None:
-            block = contributions(rows)
-            out += block.T @ block
+    def _variances(self, design: Design, root: Array) -> Array:
+        if not (self._is_well_conditioned and self._is_sparse and self.shape[1] == 1):
+            return score_variances(design, root)
+        rows = sparse_rows(design)
+        return _quadratic_forms(rows.indptr, rows.indices, rows.data, root @ root.T)
 
-        if groups is None:
-            return self.root @ design.for_blocks(add_products, rank, (rank, rank)) @ self.root.T
-        sums, height = np.zeros((groups.max() + 1, rank)), 4 * design.block_height(rank)
-        for start in range(0, design.n_rows, height):
-            rows = slice(start, min(start + height, design.n_rows))
-            present, member = np.unique(groups[rows], return_inverse=True)
-            membership = scipy.sparse.csc_array((np.ones(len(member)), member, np.arange(len(member) + 1)))
-            sums[present] += membership @ contributions(rows)
-        return self.root @ (sums.T @ sums) @ self.root.T
+
+def _meat_from_rows(design: Design, root: Array, residual: Array, groups: Array | None) -> Array:
+    """Each row is whitened before anything is squared, which is slower but loses no digits."""
+    rank = root.shape[1]
+
+    def add_products(rows: slice, out: Array) -> None:
+        block = _block_scores(design, rows, root) * residual[rows, None]
+        out += block.T @ block
+
+    if groups is None:
+        return design.for_blocks(add_products, rank, (rank, rank))
+    sums, height = np.zeros((groups.max() + 1, rank)), 4 * design.block_height(rank)
+    for start in range(0, design.n_rows, height):
+        rows = slice(start, min(start + height, design.n_rows))
+        present, member = np.unique(groups[rows], return_inverse=True)
+        sums[present] += _membership(member, residual[rows]) @ _block_scores(design, rows, root)
+    return sums.T @ sums
+
+
+def _membership(groups: Array, values: Array) -> scipy.sparse.csc_array:
+    return scipy.sparse.csc_array((values, groups, np.arange(len(groups) + 1)))
+
+
+def sparse_rows(design: Design) -> scipy.sparse.csr_array:
+    """The whole of Z, with its first column."""
+    ones = scipy.sparse.csc_array(np.full((design.n_rows, 1), float(design.has_intercept)))
+    return scipy.sparse.hstack((ones, design.to_sparse()), format="csc").tocsr()
+
+
+@kernel
+def _quadratic_forms(starts: Array, columns: Array, values: Array, matrix: Array) -> Array:
+    out = np.zeros((len(starts) - 1, 1))
+    for i in range(len(out)):
+        for a in range(starts[i], starts[i + 1]):
+            line, total = matrix[columns[a]], 0.0
+            for b in range(starts[i], starts[i + 1]):
+                total += line[columns[b]] * values[b]
+            out[i, 0] += total * values[a]
+    return out
 
 
 def class_chances(scores: Array) -> Array:

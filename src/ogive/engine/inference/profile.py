@@ -9,7 +9,15 @@ import numpy as np
 
 from ogive.engine.compilation import Array
 from ogive.engine.inference.information import Information
-from ogive.engine.inference.surface import MOST_ITERATIONS, LikelihoodSurface, Minimum, Spot, Surface, held_minimum
+from ogive.engine.inference.surface import (
+    MOST_ITERATIONS,
+    NEGLIGIBLE,
+    LikelihoodSurface,
+    Minimum,
+    Spot,
+    Surface,
+    held_minimum,
+)
 from ogive.engine.loss import Loss
 from ogive.engine.threads import own_threads, run_tasks
 
@@ -81,7 +89,7 @@ class Path:
 
     def __init__(self, surface: Surface, held: Array, best: float) -> None:
         self._surface, self._held, self._best = surface, held, best
-        self.accuracy = 1e-12 if surface.is_small else 1e-8
+        self.accuracy = 1e-12 if surface.is_small else NEGLIGIBLE
 
     def begin(self, spot: Spot, metric: Array | None = None) -> Minimum:
         return held_minimum(self._surface, spot, self._held, self.accuracy, metric)
@@ -107,7 +115,7 @@ class Path:
         accuracy = self.accuracy if self._surface.is_small else 1e-2
         for _ in range(_MOST_MOVES):
             here, share = self._move(here, np.array([(aim - at) * unit]), accuracy)
-            if here.value == inf or here.n_iter == MOST_ITERATIONS:
+            if not self._is_sound(here) and (here.value == inf or here.n_iter == MOST_ITERATIONS):
                 break
             at, accuracy = at + share * (aim - at), self.accuracy
             root, slope = sqrt(2 * max(here.value - self._best, 0.0)), here.slopes[0] * unit
@@ -134,7 +142,7 @@ class Path:
             share /= 2
 
     def _is_sound(self, here: Minimum) -> bool:
-        return here.gain <= max(self.accuracy, 1e-8)
+        return here.gain <= NEGLIGIBLE
 
     def _values(self, here: Minimum) -> Array:
         return self._surface.raw(here.coordinates)[self._held]

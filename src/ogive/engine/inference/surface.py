@@ -23,7 +23,10 @@ from ogive.engine.penalty import Penalty
 from ogive.engine.solvers.newton import Progress, Settings, Step, minimise
 
 MOST_ITERATIONS = 1000
+NEGLIGIBLE = 1e-8  # an error in a log-likelihood
+_MOST_IDLE_STEPS = 25
 _MEMORY = 30
+_LONG_STEP = 4.5  # the gain of a step of three standard errors
 _SLOW = 0.05  # a step that leaves more of the gain than this calls for fresh information
 _SMALL = 3_000_000  # multiply-adds for a Hessian that costs no more than the interpreter's own time
 
@@ -123,7 +126,7 @@ class _HeldSteps:
         self._normals = normals / self._lengths[:, None]
         self.minimum: Minimum
         self._last: Spot | None = None
-        self._gains = (inf, inf)
+        self._gains, self._least_gain, self._idle = (inf, inf), inf, 0
         self._secants: list[tuple[Array, Array]] = []
 
     def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
@@ -140,7 +143,7 @@ class _HeldSteps:
         slopes = stiffness @ (self._normals @ free)
         direction = responses @ slopes - free
         gain = max(-0.5 * float((gradient - slopes @ self._normals) @ direction), 0.0)
-        is_done = gain <= self._accuracy
+        is_done = gain <= self._accuracy or self._has_stalled(gain)
         self.minimum = Minimum(
             spot.coef + direction[:, None] * is_done,
             spot.loss - gain * is_done,
@@ -152,11 +155,10 @@ class _HeldSteps:
             0,
         )
         self._last, self._gains = spot, (self._gains[1], gain)
-        if spot.information is not None and not self._surface.is_small:
-            return Step(direction[:, None], 0.0 if is_done else gain)
         # Far from the minimum of an objective that may have several, short steps keep to the nearest.
-        shrink = 1.0 if spot.information is None else min(1.0, 3 / sqrt(2 * gain + 1e-300))
-        return Step(direction[:, None] * shrink, 0.0 if is_done else gain)
+        if spot.information is not None and gain > (longest := _LONG_STEP + spot.loss / 10):
+            direction *= sqrt(longest / gain)
+        return Step(direction[:, None], 0.0 if is_done else gain)
 
     def failure(self, spot: Spot) -> Minimum:
         count, size = self._normals.shape
@@ -164,6 +166,12 @@ class _HeldSteps:
         return Minimum(
             spot.coef, inf, blank[0, :count], blank[:, :count], blank[:count, :count], blank, inf, 0
         )
+
+    def _has_stalled(self, gain: float) -> bool:
+        """Far out in a tail, rounding in the objective can hide the last digits for good."""
+        self._idle = 0 if gain < self._least_gain / 2 else self._idle + 1
+        self._least_gain = min(self._least_gain, gain)
+        return self._idle >= _MOST_IDLE_STEPS and gain <= NEGLIGIBLE
 
     def _update(self, spot: Spot) -> Array:
         last = self._last

@@ -1,5 +1,6 @@
 """The distinct rows in well-scaled coordinates, with the best line and the best bound so far."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,15 @@ class Points:
     def margins(self) -> Array:
         """Of the best line so far: positive where it is right."""
         return np.sign(self.net) * (self.values @ self.slopes - self.threshold)
+
+    def squared_distances(self, rows: Array, point: int) -> Array:
+        """From one point to some others, less a constant."""
+        own = self.values[point] if isinstance(self.values, np.ndarray) else self.values[[point]].toarray()[0]
+        return self._squares[rows] - 2 * (self.values[rows] @ own)
+
+    @cached_property
+    def _squares(self) -> Array:
+        return (self.values * self.values).sum(axis=1)
 
     def signed(self, rows: Array) -> tuple[Array, Array]:
         """[1, values] of some rows times their signs, on the columns that they set, and those columns."""
