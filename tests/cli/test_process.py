@@ -1,8 +1,10 @@
 """What only a real process shows."""
 
 import os
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from model_data import people
@@ -47,6 +49,20 @@ def test_a_closed_pipe_ends_quietly(folder, command):
     )
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_an_interrupted_command_ends_quietly_and_leaves_the_old_output(folder):
+    Path("scores.csv").write_text("old")
+    arguments = [*COMMAND, "predict", "model.json", "-", "--out", "scores.csv"]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        # More than a pipe holds, so the command is reading by the time that this returns.
+        process.stdin.write(Path("data.csv").read_bytes())
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        complaint = process.communicate()[1]
+    assert process.returncode == 130 and b"Traceback" not in complaint
+    assert Path("scores.csv").read_text() == "old"
 
 
 def test_output_survives_an_ascii_terminal(folder):

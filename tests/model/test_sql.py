@@ -110,6 +110,21 @@ def test_a_thousand_columns_and_levels_fit_in_a_query(dialect):
     check(ogive.fit("y ~ .", data, C=0.01), data.head(20), dialect)
 
 
+@engines
+def test_missing_markers_of_the_training_file_hold_everywhere(dialect, tmp_path):
+    data = people()
+    data.loc[:2, "age"] = -999
+    data.loc[5, "site"] = "EAST"
+    data.to_csv(tmp_path / "data.csv", index=False)
+    ogive.fit("y ~ age + site", tmp_path / "data.csv", missing=["-999"], level_case="merge").save(
+        tmp_path / "m.json"
+    )
+    model = ogive.load(tmp_path / "m.json")
+    assert np.flatnonzero(model.predict(tmp_path / "data.csv").isna()).tolist() == [0, 1, 2]
+    assert model.predict(data.head(4)).isna().tolist() == [True, True, True, False]
+    check(model, data, dialect)
+
+
 def test_sqlite_takes_neither_text_nor_an_absent_column_for_zero():
     model = ogive.fit("y ~ age", people())
     got = run(model.to_sql("sqlite"), pd.DataFrame({"age": ["41.5", "", "n/a"]}), "sqlite")

@@ -8,7 +8,9 @@ Threshold = Annotated[
     float | None,
     Option(metavar="P", help="Predict the event from this probability. A new model's default is 0.5."),
 ]
-FalsePositive = Annotated[float | None, Option(metavar="X", help="With the next option, sets the threshold.")]
+FalsePositive = Annotated[
+    float | None, Option(metavar="X", help="The cost of a false alarm. Both costs set the threshold.")
+]
 FalseNegative = Annotated[float | None, Option(metavar="X", help="The cost of missing an event.")]
 
 

@@ -46,7 +46,8 @@ def fit(
         float | None, Option(metavar="X", help="The lasso's share of an elastic net.")
     ] = None,
     bounds: Annotated[
-        list[str] | None, Option(metavar="TERM=LOW:HIGH", help="Limit a penalised term: age=0: . Repeatable.")
+        list[str] | None,
+        Option(metavar="TERM=LOW:HIGH", help="Limit a penalised term, as in dose=0:1. Repeatable."),
     ] = None,
     flic: Annotated[bool, Option("--flic", help="Correct Firth's intercept for prediction.")] = False,
     threshold: Threshold = None,

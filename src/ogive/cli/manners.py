@@ -55,10 +55,14 @@ def show(*documents: Any) -> None:
 
     from rich.console import Console
 
-    from ogive.model.display.document import Paragraph, render
+    from ogive.model.display.document import Paragraph, Part, render
 
-    parts = [part for document in documents for part in document.parts]
-    parts = [replace(p, text=_FOR_PYTHON.sub("", p.text)) if isinstance(p, Paragraph) else p for p in parts]
+    def for_shell(part: Part) -> Part:
+        if isinstance(part, Paragraph):
+            return replace(part, text=_FOR_PYTHON.sub("", part.text))
+        return replace(part, rows=[(*row[:-1], _FOR_PYTHON.sub("", row[-1])) for row in part.rows])
+
+    parts = [for_shell(part) for document in documents for part in document.parts]
     console = Console(highlight=False)
     write(render(parts, console, wrap=console.is_terminal), errors="backslashreplace")
 

@@ -23,7 +23,7 @@ def separable(
     json: Json = False,
     reading: ReadingToFit,
 ) -> None:
-    """Say whether a straight boundary can tell the classes apart, and how well."""
+    """Say how well a straight boundary can tell the classes apart."""
     with progress("Searching"):
         from ogive.model.boundaries import straight_boundaries
 

@@ -69,7 +69,10 @@ def straight_boundaries(data: Any, target: str, time_limit: float = 10.0, **read
     if observations.outcome.form != "classes" or not columns:
         raise ModelError(f"A boundary needs classes in {quoted(target)}, and at least one other column.")
     X = pd.DataFrame({name: _as_column(observations.values[name]) for name in columns})
-    verdicts = one_against_rest(X, observations.y.astype(int), time_limit=time_limit)
+    try:
+        verdicts = one_against_rest(X, observations.y.astype(int), time_limit=time_limit)
+    except ValueError as error:  # past the search's limits of size
+        raise ModelError(str(error)) from error
     return Findings(target, observations.outcome.classes, columns, prepared.intake, verdicts)
 
 

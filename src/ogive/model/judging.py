@@ -23,12 +23,16 @@ def evaluate_on(record: Record, source: Any, options: ReadOptions) -> tuple[Eval
     kinds: Any = own | record.schema.variables
     levels = known_levels(record.schema) | dict.fromkeys(outcome.variables, outcome.levels)
     optional = {roles.weights} - {None, *record.schema.variables, roles.trials}
-    data = read_known(source, kinds, levels, options, optional=[str(name) for name in optional])
+    data = read_known(
+        source, kinds, levels, options, record.conventions, optional=[str(name) for name in optional]
+    )
     how = "the data given" if data.table is None else data.table.source
     if roles.weights is not None and roles.weights not in data.frame:
         how += f" (it has no column {quoted(roles.weights)}, so each row counts once)"
         roles = replace(roles, weights=None)
     scored = score(record, data)
+    if len(scored.index) and not scored.is_scored.any():
+        raise ModelError(f"There is nothing to evaluate, as {scored.complaint()}")
     own = {name: kind for name, kind in own.items() if name in data.frame}
     if all(is_missing(read_column(data.frame[name], own[name])).all() for name in outcome.variables):  # type: ignore[arg-type]
         raise ModelError(

@@ -28,6 +28,7 @@ from ogive.tables.source import PathLike
 if TYPE_CHECKING:
     from ogive.model.display.document import Document
     from ogive.model.training import Training
+    from ogive.model.validation.result import Validation
     from ogive.separability import Separation
 
 # Rows x coefficients cubed, up to which a summary waits for Firth's profile intervals.
@@ -245,6 +246,12 @@ class Model:
         """Judge on held-out rows, learning everything anew: five folds, or on large data one hold-out."""
         return self.training("Cross-validation").cross_validate(self.record, folds, test_size, seed)
 
+    def validate(self, resamples: int = 200, seed: int = 0) -> "Validation":
+        """Calibration, the AUC and Brier score corrected for optimism, and a test of each term's linearity."""
+        from ogive.model.validation.result import validate
+
+        return validate(self.record, self.training("validate()"), resamples, seed)
+
     def with_threshold(
         self, threshold: float | None = None, costs: tuple[float, float] | None = None
     ) -> "Model":
@@ -307,8 +314,10 @@ class Model:
         return self.training(need).drop_statistic, name
 
     def _read(self, data: Any, reading: dict[str, Any], keep: Sequence[str] = ()) -> Data:
-        schema = self.record.schema
-        return read_known(data, schema.variables, known_levels(schema), read_options(data, reading), keep)
+        schema, options = self.record.schema, read_options(data, reading)
+        return read_known(
+            data, schema.variables, known_levels(schema), options, self.record.conventions, keep
+        )
 
     def _score(self, data: Data) -> Scored:
         scored = score(self.record, data)

@@ -68,17 +68,18 @@ class Outcome:
         if not isinstance(column, Coded) and self.classes == (0, 1) and _is_zero_or_one(column):
             return column
         coded = as_coded(column)
-        labels = tuple(
-            str(int(label)) if isinstance(label, bool) else level_text(label) for label in self.classes
-        )
-        codes = coded.recoded(self.labels if isinstance(column, Coded) else labels)
-        if not self.others and (codes == UNSEEN).any():
+        # Truth is held as 0 and 1, unless it came as levels.
+        numbered = {} if isinstance(column, Coded) else {"False": "0", "True": "1"}
+        codes = coded.recoded(tuple(numbered.get(level, level) for level in self.levels))
+        if (codes == UNSEEN).any():
             unknown = [coded.levels[code] for code in np.unique(coded.codes[codes == UNSEEN])]
             raise ModelError(
-                f"{quoted(self.name)} has the value {listed(unknown)}, but the model's classes are "
-                f"{listed(self.labels)}. Correct those rows, or leave them out."
+                f"{quoted(self.name)} has the value {listed(unknown)}, but the model knows only "
+                f"{listed(self.levels)}. Correct those rows, or leave them out."
             )
-        return (codes == 1).astype(np.float64) if self.is_binary else codes.astype(np.int32)
+        return (
+            (codes == len(self.levels) - 1).astype(np.float64) if self.is_binary else codes.astype(np.int32)
+        )
 
 
 def learn_outcome(

@@ -16,7 +16,7 @@ from ogive.model.formula.parsing import Formula, Terms
 from ogive.model.formula.translation import Source
 from ogive.model.observations import Observations
 from ogive.model.outcome import Label, Outcome, learn_outcome
-from ogive.model.record import Intake, Roles
+from ogive.model.record import Conventions, Intake, Roles
 from ogive.model.sources import Data, as_frame, columns_named, is_path
 from ogive.model.variables import Array, Coded, is_missing, kind_of, level_text, read_column, take
 from ogive.tables import Kind, ReadOptions, TableError, find_non_predictors, read_table
@@ -31,6 +31,7 @@ class Prepared:
     variables: dict[str, Kind]
     observations: Observations
     intake: Intake
+    conventions: Conventions
     frame: pd.DataFrame  # While this is held, pandas copies the user's columns before editing them.
 
 
@@ -72,7 +73,9 @@ def prepare(
     )
     predictors = {name: kinds[name] for name in (*terms.columns, roles.offset) if name is not None}
     observations = observe(outcome, values, roles, rows, frame.index)
-    return Prepared(formula.text, terms, predictors, observations, intake, frame)
+    missing = None if options.missing is None else tuple(options.missing)
+    conventions = Conventions(missing, options.level_case, options.day_first)
+    return Prepared(formula.text, terms, predictors, observations, intake, conventions, frame)
 
 
 def complete_rows(
@@ -121,7 +124,7 @@ def _weights(values: Mapping[str, Any], roles: Roles, n_rows: int) -> Array:
 
 def _has_column(data: Any, name: str, options: ReadOptions) -> bool:
     if not is_path(data):
-        return name in data.columns
+        return name in ColumnFinder(data.columns, "the data")
     with suppress(TableError):
         return name in read_table(data, [name], options).frame
     return False
@@ -160,6 +163,8 @@ def _only_as_levels(sources: Iterable[Source], roles: Roles) -> list[str]:
 
 def _non_predictors(frame: pd.DataFrame, others: list[str], spare: set[str], numbers: bool) -> dict[str, str]:
     """Only text can be seen for certain to be no predictor; a column of 1, 2, 3 may be a dose."""
+    if not others:
+        return {}
     kinds = dict(zip(frame.columns, frame.dtypes, strict=True))
     gappy = set(frame.columns[frame.iloc[:1].isna().all().to_numpy()])
     doubtful = [

@@ -1,5 +1,6 @@
 """Everything that is learned from data, as one step that a split or a resample can repeat."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,7 +21,7 @@ from ogive.model.options import PENALISED, Options
 from ogive.model.penalised import elastic_net, search_strength
 from ogive.model.record import Search
 from ogive.model.variables import Array
-from ogive.separability import Separation, find_separation, fit_unpenalised
+from ogive.separability import Separation, SeparationUndecidedError, find_separation, fit_unpenalised
 from ogive.tables import Kind
 from ogive.tables.errors import quoted
 
@@ -95,8 +96,8 @@ class Recipe:
                 return self._instead(blank, refusal, whole)
             n_obs = max(observations.totals.sum(), np.count_nonzero(observations.totals))
             if n_columns >= n_obs and self.options.method != "mle":
-                found = find_separation(blank.loss)
-                if found.separated or self.options.method == "firth":
+                found = _separation_if_decidable(blank.loss)
+                if found is None or found.separated or self.options.method == "firth":
                     refusal = f"Firth's method needs fewer columns ({n_columns:,}) than rows ({n_obs:,.0f})"
                     return self._instead(
                         replace(blank, separation=found, separation_rows=blank.rows), refusal, whole
@@ -128,7 +129,10 @@ class Recipe:
             return _finished(replace(fitted, **verdict), "mle", plain, plain.coef)
         if refusal := firth_refusal(fitted.loss):
             return self._instead(replace(blank, **verdict), f"Firth's method is impossible: {refusal}", whole)
-        firth = fit_firth(fitted.loss, settings)
+        try:
+            firth = fit_firth(fitted.loss, settings)
+        except ValueError as error:
+            raise ModelError(f"{error} Try {argument('method', 'ridge')}.") from error
         coef = flic(fitted.loss, firth.coef) if self.options.flic else firth.coef
         return _finished(replace(fitted, **verdict), "firth", firth, coef)
 
@@ -165,6 +169,12 @@ def loss_on(design: Design, offset: str | None, observations: Observations) -> L
         return Loss(design, likelihood)
     shifts = np.ones(1) if n_classes == 2 else np.minimum(np.arange(n_classes), 1.0)
     return Loss(design, likelihood, np.asarray(observations.values[offset])[:, None] * shifts)
+
+
+def _separation_if_decidable(loss: Loss) -> Separation | None:
+    with suppress(SeparationUndecidedError):
+        return find_separation(loss)
+    return None
 
 
 def _width(observations: Observations) -> int:

@@ -1,6 +1,7 @@
 """What a model knows without its training rows. This is what is saved."""
 
-from dataclasses import astuple, dataclass
+from contextlib import suppress
+from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from ogive.model.formula.schema import Schema
 from ogive.model.options import PENALISED
 from ogive.model.outcome import Outcome
 from ogive.model.variables import Array
+from ogive.tables import ReadOptions
 
 Method = Literal["mle", "firth", "ridge", "lasso", "elasticnet"]
 Status = Literal["finite", "+inf", "-inf", "undetermined", "redundant"]
@@ -55,6 +57,29 @@ class Intake:
             "incomplete": self.n_incomplete,
             "missing": self.missing,
         }
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the user said about the training file's cells, which holds for later data too."""
+
+    missing: tuple[str, ...] | None = None
+    level_case: Literal["merge", "keep"] | None = None
+    day_first: bool | None = None
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """Markers such as -999, which would otherwise pass for measurements."""
+        numbers = []
+        for marker in self.missing or ():
+            with suppress(ValueError):
+                numbers.append(float(marker.replace(",", ".")))
+        return [number for number in numbers if np.isfinite(number)]
+
+    def as_defaults(self, options: ReadOptions) -> ReadOptions:
+        return replace(
+            options, **{name: own for name, own in vars(self).items() if getattr(options, name) is None}
+        )
 
 
 @dataclass(frozen=True)
@@ -172,6 +197,7 @@ class Record:
     outcome: Outcome
     roles: Roles
     intake: Intake
+    conventions: Conventions
     account: Account
     statistics: Statistics
     estimates: Estimates

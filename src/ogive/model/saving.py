@@ -17,7 +17,7 @@ from ogive.model.formula.schema import Schema
 from ogive.model.inference.wald import Profiled
 from ogive.model.model import Model
 from ogive.model.outcome import Outcome
-from ogive.model.record import Account, Estimates, Intake, Record, Roles, Statistics, Status
+from ogive.model.record import Account, Conventions, Estimates, Intake, Record, Roles, Statistics, Status
 from ogive.model.variables import Array
 from ogive.tables import replacing
 from ogive.tables.source import PathLike, describe
@@ -46,6 +46,7 @@ class _File:
     account: Account
     statistics: Statistics
     intake: Intake
+    conventions: Conventions
     schema: Schema
     coefficients: list[list[float]]
     estimates: list[list[float]]

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ogive.model.errors import ModelError
+from ogive.model.record import Conventions
 from ogive.tables import Kind, ReadOptions, Table, read_with_schema
 from ogive.tables.names import ColumnFinder
 
@@ -79,14 +80,20 @@ def read_known(
     kinds: Mapping[str, Kind],
     levels: Mapping[str, Sequence[str]],
     options: ReadOptions,
+    conventions: Conventions,
     keep: Sequence[str] = (),
     optional: Collection[str] = (),
 ) -> Data:
     """Every row, for a model that knows its columns. Those in `optional` may be absent."""
     if is_path(data):
+        options = conventions.as_defaults(options)
         table = read_with_schema(data, kinds, options, keep=keep, levels=levels, optional=optional)
         return Data(table.frame, table, table.kept, table.problems)
     frame = as_frame(data)
     finder = ColumnFinder(frame.columns, "the data")
     names = [name for name in kinds if name not in optional or name in finder]
-    return Data(columns_named(frame, names), kept=columns_named(frame, keep))
+    used = columns_named(frame, names)
+    if markers := conventions.missing_numbers:
+        for name in [name for name in names if kinds[name] == "number"]:
+            used[name] = used[name].mask(used[name].isin(markers))
+    return Data(used, kept=columns_named(frame, keep) if keep else None)

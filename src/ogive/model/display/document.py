@@ -4,15 +4,14 @@ import io
 import math
 import re
 import shutil
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from rich import box
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table as RichTable
 from rich.text import Text
 
 WIDEST = 100
@@ -21,7 +20,7 @@ _LONGEST_NAME = 60
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _STYLES = {"title": "bold", "heading": "bold cyan", "text": "", "note": "dim", "warning": "yellow"}
 _TAGS = {"title": "h3", "heading": "h4"}
-_RULED = box.Box("    \n    \n────\n    \n    \n    \n    \n    \n")
+_GAP = "  "
 
 
 @dataclass(frozen=True)
@@ -114,48 +113,46 @@ def in_words(names: Sequence[str], most: int = 8) -> str:
 
 
 def render(parts: Sequence[Part], console: Console, wrap: bool) -> str:
-    before: Part | None = None
+    """In the console's colours. Without `wrap`, each sentence or fact stays on one line."""
+    room = min(console.width, WIDEST) if wrap else None
+    rule = "-" if console.options.ascii_only else "\N{BOX DRAWINGS LIGHT HORIZONTAL}"
+    lines: list[tuple[str, str]] = []
+    for part, before in zip(parts, [None, *parts], strict=False):
+        if before is not None and getattr(before, "style", "") not in _TAGS:
+            lines.append(("", ""))
+        if isinstance(part, Table):
+            lines += _table_lines(part, room, rule)
+        else:
+            lines += [(line, _STYLES[part.style]) for line in _wrapped(printable(part.text), room)]
+    if console.color_system is None:
+        return "".join(f"{line}\n" for line, _ in lines)
     with console.capture() as capture:
-        for part in parts:
-            if before is not None and getattr(before, "style", "") not in _TAGS:
-                console.line()
-            if isinstance(part, Table):
-                _print_table(part, console, min(console.width, WIDEST) if wrap else None)
-            else:
-                text = Text(printable(part.text), _STYLES[part.style])
-                console.print(text, width=min(console.width, WIDEST), soft_wrap=not wrap)
-            before = part
-    return "".join(line.rstrip() + "\n" for line in capture.get().splitlines())
+        console.print(Text.assemble(*((f"{line}\n", style) for line, style in lines)), soft_wrap=True, end="")
+    return capture.get()
 
 
-def _print_table(table: Table, console: Console, room: int | None) -> None:
-    """Words may wrap to fit the room, but a number is never cut or broken."""
+def _wrapped(text: str, room: int | None) -> list[str]:
+    if room is None or len(text) <= room:
+        return [text]
+    return textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False)
+
+
+def _table_lines(table: Table, room: int | None, rule: str) -> list[tuple[str, str]]:
+    """Rich's own tables cut numbers short to fit a narrow terminal. Here only closing words may wrap."""
     header, *rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(map(cell_len, column)) for column in zip(*filter(None, (header, *rows)), strict=True)]
-    if room is not None and not header:
-        widths[-1] = min(widths[-1], max(30, room - sum(widths[:-1]) - 2 * len(widths)))
-    out = RichTable(
-        box=_RULED, show_header=bool(header), show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
-    )
-    for at, (width, align) in enumerate(zip(widths, table.align, strict=True)):
-        out.add_column(
-            Text(header[at] if header else ""), justify="left" if align == "l" else "right", width=width
-        )
-    for row in rows:
-        out.add_row(*map(Text, row))
-    options = console.options.update(width=sum(widths) + 3 * len(widths))
-    console.print(_Sized(out, options), crop=False)
+    indent = sum(widths[:-1]) + len(_GAP) * (len(widths) - 1)
 
+    def line(cells: list[str]) -> str:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
+        sides = zip(cells, pads, table.align, strict=True)
+        return _GAP.join(cell + pad if side == "l" else pad + cell for cell, pad, side in sides).rstrip()
 
-@dataclass
-class _Sized:
-    """Rich would squeeze a table into the console's width."""
-
-    table: RichTable
-    options: Any
-
-    def __rich_console__(self, console: Console, _: Any) -> Any:
-        return console.render(self.table, self.options)
+    lines = [(line(header), "bold"), (rule * (indent + widths[-1]), "dim")] if header else []
+    for *cells, last in rows:
+        first, *more = _wrapped(last, max(30, room - indent) if room and table.align[-1] == "l" else None)
+        lines += [(line([*cells, first]), ""), *((" " * indent + text, "") for text in more)]
+    return lines
 
 
 def _html(part: Part) -> str:

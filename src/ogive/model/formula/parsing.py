@@ -77,7 +77,7 @@ class Formula:
         """The right side, with `columns` in place of "."."""
         if self._code is None:
             return Terms(tuple((_plain(name),) for name in columns), True)
-        _, right = self._parse(self._code, map(self._hide, columns))
+        right = self._parse(self._code, map(self._hide, columns))[1] if self.has_dot else self._right
         factors = [[factor for factor in term.factors if factor.expr != "1"] for term in right]
         terms = tuple(tuple(self._source(factor) for factor in term) for term in factors if term)
         return Terms(terms, has_intercept=len(terms) < len(factors))
@@ -85,7 +85,7 @@ class Formula:
     def _read_names(self, code: str) -> None:
         from formulaic.parser.algos import tokenize
 
-        left, _ = self._parse(code, ())
+        left, self._right = self._parse(code, ())
         if len(left) != 1 or len(left[0].factors) != 1:
             raise ModelError(f"The left of '~' must be one outcome. For counts, give `trials`. {_EXAMPLE}")
         self.outcome = self._source(left[0].factors[0])
@@ -119,7 +119,9 @@ class Formula:
         return Translator(self._column, self._scope).source(factor.expr, name)
 
     def _column(self, name: str) -> str | None:
-        if name in self._scope and not self._has_column(name):
+        # A vector in the caller's scope could not follow the rows that are dropped or scored.
+        is_value = name in self._scope and not getattr(self._scope[name], "shape", ())
+        if is_value and not self._has_column(name):
             return None
         return self._reveal(name)
 

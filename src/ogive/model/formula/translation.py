@@ -68,7 +68,7 @@ class Translator:
             return self._portable(node, name)
         except _NotPortable:
             used = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-            scope = {key: function.apply for key, function in FUNCTIONS.items()} | {"I": lambda x: x}
+            scope = {key: function.apply for key, function in FUNCTIONS.items()} | {"I": np.asanyarray}
             scope |= {key: self.scope[key] for key in used if key in self.scope}
             return Python(ast.unparse(node), tuple(columns.items()), scope)
 

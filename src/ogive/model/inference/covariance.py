@@ -12,10 +12,10 @@ from ogive.model.variables import Array
 
 
 def covariance(fitted: Fitted, account: Account) -> Array:
-    """Of the fitted coefficients, in the order of `fitted.rows`."""
-    if not account.is_robust:
-        return fitted.result.covariance() if fitted.method == "mle" else _information(fitted).covariance()
+    """Of the fitted coefficients, in the order of `fitted.rows`. It means nothing for an infinite one."""
     information = _information(fitted)
+    if not account.is_robust:
+        return information.covariance()
     robust = _sandwich(fitted, account, information)
     if fitted.method == "firth" and fitted.separation is not None and fitted.separation.separated:
         # Separated rows have residuals near zero however few they are, which a sandwich takes for precision.

@@ -28,6 +28,7 @@ def record_of(fitted: Fitted, prepared: Prepared, roles: Roles, options: Options
         outcome,
         roles,
         prepared.intake,
+        prepared.conventions,
         account,
         statistics,
         estimates,
@@ -76,7 +77,7 @@ def _estimates(fitted: Fitted, account: Account) -> Estimates:
     if account.is_penalised:
         spread = np.append(0.0, engine.column_spread(fitted.matrix.design, fitted.observations.totals))
         return Estimates(fitted.coef, fitted.coef, status, None, fitted.matrix.to_schema(spread))
-    if fitted.method == "firth":
+    if fitted.method == "firth" or not fitted.result.separation.separated:
         shown = fitted.in_schema_order(against_baseline(fitted.result.coef))
     else:
         shown = fitted.in_schema_order(fitted.result.estimates())

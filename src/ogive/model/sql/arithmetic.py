@@ -141,6 +141,10 @@ FUNCTIONS: dict[str, Callable[..., Sql]] = {
 class Translator:
     kinds: Mapping[str, Kind]
     dialect: str
+    missing_numbers: Sequence[float]
+
+    def value(self, name: str) -> Sql:
+        return source(name) if self.kinds[name] == "category" else self._column(name)
 
     def is_text(self, expression: Expression) -> bool:
         return isinstance(expression, Column) and self.kinds[expression.column] == "category"
@@ -171,13 +175,12 @@ class Translator:
             return case(
                 [(exp.Literal.string(word), number(truth)) for word, truth in truths.items()], subject=words
             )
-        as_double = exp.Cast(this=value, to=exp.DataType.build("double"))
-        # SQLite would cast a blank, or any other text, to zero.
-        return (
-            case([(exp.EQ(this=value.copy(), expression=as_double.copy()), as_double)])
-            if self._is_sqlite
-            else as_double
-        )
+        amount: Sql = exp.Cast(this=value, to=exp.DataType.build("double"))
+        if self._is_sqlite:  # It would cast a blank, or any other text, to zero.
+            amount = case([(exp.EQ(this=value.copy(), expression=amount.copy()), amount)])
+        for marker in self.missing_numbers:
+            amount = exp.Nullif(this=amount, expression=number(marker))
+        return amount
 
     @property
     def _is_sqlite(self) -> bool:

@@ -45,7 +45,9 @@ def to_sql(record: Record, dialect: str, table: str, keep: Sequence[str]) -> str
             f"{count:,} coefficients are more than the {MOST_COEFFICIENTS:,} that a query can hold."
         )
     keep = list(dict.fromkeys(keep))
-    builder = _Builder(record, Translator(record.schema.variables, dialect))
+    builder = _Builder(
+        record, Translator(record.schema.variables, dialect, record.conventions.missing_numbers)
+    )
     kept = {f"kept_{at}": source(name) for at, name in enumerate(keep)}
     steps = {"ogive_inputs": _select(kept | builder.inputs(), _table(table))}
     before = "ogive_inputs"
@@ -100,7 +102,9 @@ class _Builder:
             factor.columns[0] for factor in self._schema.factors if isinstance(factor.expression, Column)
         }
         others = [name for name in self._schema.predictors if name not in plain]
-        tests = [exp.Not(this=exp.Is(this=source(name), expression=exp.Null())) for name in others]
+        tests = [
+            exp.Not(this=exp.Is(this=self._translator.value(name), expression=exp.Null())) for name in others
+        ]
         intercept = case([(balanced(exp.And, tests), number(1))]) if tests else number(1)
         return {"one": intercept} | inputs
 
