@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from ogive.separability import Separation
 
 # Rows x coefficients cubed, up to which a summary waits for Firth's profile intervals.
-_QUICK_PROFILE = 2e10
+_QUICK_PROFILE = 1e9
 
 
 def _figure(name: str, part: str) -> Any:

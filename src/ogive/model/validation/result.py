@@ -1,0 +1,53 @@
+"""What `Model.validate` returns."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import pandas as pd
+
+from ogive.model.display.document import Document
+from ogive.model.errors import ModelError
+from ogive.model.record import Record
+from ogive.model.training import Training
+from ogive.model.validation.calibration import Calibration, calibrate
+from ogive.model.validation.linearity import check_linearity
+from ogive.model.validation.optimism import Optimism, estimate_optimism
+from ogive.model.validation.words import calibration_parts, linearity_parts, optimism_parts
+
+_MOST_RESAMPLES = 1_000_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Validation:
+    """`calibration` is that of cross-validated predictions. `linearity` has a row for each numeric term."""
+
+    calibration: Calibration
+    optimism: Optimism
+    linearity: pd.DataFrame
+
+    @property
+    def auc(self) -> float:
+        """Corrected for optimism, like `brier`."""
+        return self.optimism.table["corrected"]["auc"].item()
+
+    @property
+    def brier(self) -> float:
+        return self.optimism.table["corrected"]["brier"].item()
+
+    def summary(self) -> Document:
+        parts = optimism_parts(self.optimism) + calibration_parts(self.calibration)
+        return Document(parts + linearity_parts(self.linearity))
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary().html()
+
+
+def validate(record: Record, training: Training, resamples: int, seed: int) -> Validation:
+    if not (isinstance(resamples, Integral) and 1 <= resamples <= _MOST_RESAMPLES):
+        raise ModelError(f"resamples must be a whole number from 1 to {_MOST_RESAMPLES:,}, such as 200.")
+    calibration = calibrate(training.cross_validate(record, None, None, seed))
+    optimism = estimate_optimism(training, resamples, seed)
+    return Validation(calibration, optimism, check_linearity(record, training.fitted))
