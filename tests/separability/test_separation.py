@@ -95,6 +95,20 @@ def test_thin_margins(gap, kind, n_columns):
     assert ogive.separation(np.vstack((X, on_plane + step, on_plane - step)) @ turn + 1, y).kind == kind
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_raw_powers_of_a_year_separate_as_centred_ones_do(seed):
+    random = np.random.default_rng(seed)
+    years, others = random.integers(-15, 15, (120, 1)), random.normal(size=(120, 6))
+    others[:, 0] = random.random(120) < 0.04
+    X = np.hstack(((years / 10) ** [1, 2, 3], others))
+    y = (X @ random.normal(size=9) * 10 + random.logistic(size=120) > 0).astype(int)
+    kind, rows, statuses = by_definition(X, y, 2)
+    raw = np.hstack(((years + 2005.0) ** [1, 2, 3], others))
+    for shown in (raw, scipy.sparse.csr_array(raw)):
+        found = ogive.separation(shown, y)
+        assert (found.kind, found.rows.tolist(), found.status[3:].tolist()) == (kind, rows, statuses[3:])
+
+
 @pytest.fixture(scope="module")
 def tall():
     random = np.random.default_rng(0)

@@ -10,13 +10,14 @@ import numpy as np
 
 from ogive.engine import Array
 from ogive.separability.errors import SeparationUndecidedError
-from ogive.separability.hull import find_side, nearest_in_cone
+from ogive.separability.hull import RESOLUTION, find_side, nearest_in_cone
 from ogive.separability.inequalities import Inequalities
 
 # A margin below this, in units of the columns' usual values, is a tie.
 TIE = 1e-9
 # In more dimensions than this, a fit's own direction is tried before the search.
 _FEW_DIMENSIONS = 40
+_MOST_SPREAD = 400  # dimensions
 _N_PROBES = 3
 _MOST_ROUNDS = 300
 
@@ -30,15 +31,16 @@ class Cone:
     def __init__(self, system: Inequalities, span: Array, hint: Array) -> None:
         self.system, self._scale = system, system.scale
         self._random = np.random.default_rng(0)
-        # Orthonormal for columns in their usual units. It shrinks to the cone's own span.
+        # At first orthonormal for columns in their usual units. It shrinks to the cone's own span.
         self._span = np.linalg.qr(_unit_rows((span * self._scale[:, None]).T).T)[0] * span.any(
             axis=1, keepdims=True
         )
         self._open = np.flatnonzero(system.live)  # the inequalities that are not known to be ties
         self._members = np.empty(0, np.intp)
         self._vectors = np.empty((0, system.size))
+        self._resolution, self._noise_floor = RESOLUTION, np.full(system.size, 1e-12)
         self._drop_ties()
-        self._inside = self._search(hint * self._scale @ self._span)
+        self._inside = self._search(self._spread_out(hint * self._scale @ self._span))
         self.strict = np.zeros(system.live.shape, bool)
         self.strict.put(self._open, True)
         self.direction = self._expand(self._inside)
@@ -67,6 +69,27 @@ class Cone:
                 unsettled[index] = False
         return found
 
+    def _spread_out(self, hint: Array) -> Array:
+        """Stretch the span where columns are nearly collinear, so that margins there are not taken for ties.
+
+        Returns the hint in the new coordinates.
+        """
+        if not (len(self._open) and 1 < len(hint) <= _MOST_SPREAD):
+            return hint
+        sample = self._random.choice(self._open, min(len(self._open), 100 + 4 * len(hint)), replace=False)
+        rows = _unit_rows(self.system.vectors(sample) / self._scale) @ self._span
+        _, sizes, axes = np.linalg.svd(rows / np.sqrt(len(rows)), full_matrices=False)
+        is_thin = (sizes > 1e-12) & (sizes < 1e-4 * sizes[0])
+        if not is_thin.any():
+            return hint
+        axes, stretches = axes[is_thin], 0.1 * sizes[0] / sizes[is_thin]
+        self._span = self._span + self._span @ axes.T * (stretches - 1) @ axes
+        # Rounding errors are stretched too.
+        self._resolution = max(RESOLUTION, 1e-15 * stretches.max())
+        self._noise_floor = 10 * self._resolution * np.linalg.norm(self._span, axis=1)
+        self._drop_ties()
+        return hint + hint @ axes.T * (1 / stretches - 1) @ axes
+
     def _search(self, hint: Array) -> Array:
         if not len(self._open):
             return np.zeros(self._span.shape[1])
@@ -87,7 +110,7 @@ class Cone:
         dimension, inside = self._span.shape[1], None
         while inside is None and len(self._members):
             vectors = self._projected()
-            inside, shares = find_side(vectors)
+            inside, shares = find_side(vectors, self._resolution)
             if inside is None:
                 # A small share may be rounding. If it is real, a later round finds that tie again.
                 support = np.flatnonzero(shares > 1e-5 * shares.max())
@@ -98,8 +121,8 @@ class Cone:
 
     def _shrink(self, ties: Array, support: Array) -> None:
         _, sizes, axes = np.linalg.svd(ties)
-        self._span = self._span @ axes[np.count_nonzero(sizes > 10 * TIE) :].T
-        self._span[np.linalg.norm(self._span, axis=1) < 1e-12] = 0.0
+        self._span = self._span @ axes[np.count_nonzero(sizes > 100 * self._resolution) :].T
+        self._span[np.linalg.norm(self._span, axis=1) < self._noise_floor] = 0.0
         sizes = np.abs(self._vectors) @ np.linalg.norm(self._span, axis=1)
         is_open = np.linalg.norm(self._vectors @ self._span, axis=1) > self._tolerance(sizes)
         is_open[support] = False
@@ -127,7 +150,11 @@ class Cone:
 
     def _tolerance(self, sizes: Array) -> Array:
         centre = np.repeat(np.append(0.0, np.abs(self.system.design.centre)), self.system.shape[1])
-        return TIE + 1e-15 * (centre / self._scale @ np.linalg.norm(self._span, axis=1)) + 1e-13 * sizes
+        return (
+            10 * self._resolution
+            + 1e-15 * (centre / self._scale @ np.linalg.norm(self._span, axis=1))
+            + 1e-13 * sizes
+        )
 
     def _nearest(self, target: Array) -> Array:
         for _ in range(_MOST_ROUNDS):

@@ -23,7 +23,7 @@ class Side(NamedTuple):
     shares: Array  # of the vectors in the nearest point of their hull, which is zero if there is no direction
 
 
-def find_side(vectors: Array) -> Side:
+def find_side(vectors: Array, resolution: float = RESOLUTION) -> Side:
     """The direction of the widest margin for unit vectors, or some of them with a positive sum of zero."""
     stretch, stretched, lengths = np.eye(vectors.shape[1]), vectors, np.ones(len(vectors))
     target = np.append(np.zeros(vectors.shape[1]), 1.0)
@@ -31,12 +31,12 @@ def find_side(vectors: Array) -> Side:
         # The point of the convex hull that is nearest to the origin.
         shares = _non_negative_fit(np.vstack((stretched.T, np.ones(len(vectors)))), target) / lengths
         support = np.flatnonzero(shares)
-        if np.linalg.norm(shares @ vectors) <= RESOLUTION * shares.sum():
+        if np.linalg.norm(shares @ vectors) <= resolution * shares.sum():
             return Side(None, shares / shares.sum())
         ones = np.ones(len(support))
         direction = stretch @ scipy.linalg.lstsq(stretched[support], ones, lapack_driver="gelsy")[0]
         margins = vectors @ direction
-        if margins.min() > 0.1 * RESOLUTION * np.linalg.norm(direction):
+        if margins.min() > 0.1 * resolution * np.linalg.norm(direction):
             return Side(direction / margins.min(), shares / shares.sum())
         # The margin is too thin to see. Magnify the directions in which the nearest vectors hardly differ.
         _, sizes, axes = np.linalg.svd(stretched[support], full_matrices=False)

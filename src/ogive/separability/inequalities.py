@@ -12,9 +12,10 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse
 
-from ogive.engine import Array, Binomial, Dense, Design, Loss, Multinomial
+from ogive.engine import Array, Binomial, Design, Loss, Multinomial
 from ogive.engine.inference.baseline import from_baseline, gradient_in_table, table_shape
-from ogive.engine.inference.information import class_chances, sparse_rows
+from ogive.engine.inference.information import class_chances
+from ogive.engine.inference.rows import dense_rows, sparse_rows, usual_sizes
 from ogive.engine.inference.whitening import Whitening, rounding_noise, whiten
 from ogive.engine.sampling import Sample
 
@@ -105,21 +106,14 @@ class Inequalities(ABC):
         rows, rivals = np.divmod(flat, self.shape[1] + 1)
         classes = np.eye(self.shape[1] + 1)[:, 1:]
         contrasts = classes[self.winners(rows, rivals)] - classes[rivals]
-        return (self._rows(rows)[:, :, None] * contrasts[:, None, :]).reshape(len(rows), self.size)
+        return (dense_rows(self.design, rows)[:, :, None] * contrasts[:, None, :]).reshape(
+            len(rows), self.size
+        )
 
     @cached_property
     def scale(self) -> Array:
-        """For each coordinate, the size of its column's usual non-zero value, which no outlier moves."""
-        counted = np.flatnonzero(self.loss.likelihood.weights)
-        count = min(len(counted), max(16, min(500, 2_000_000 // self.shape[0])))
-        sizes = np.sort(
-            np.abs(self._rows(counted[np.linspace(0, len(counted) - 1, count).astype(int)])), axis=0
-        )
-        n_set = np.count_nonzero(sizes, axis=0)
-        usual = sizes[count - 1 - n_set // 2, np.arange(self.shape[0])]
-        # Values that rounding left in place of zeros must not set the scale.
-        usual = np.where(usual > 1e-13 * self.design.reach, usual, self.design.reach)
-        return np.repeat(np.where(usual > 0, usual, 1.0), self.shape[1])
+        """The usual size of each coordinate's column."""
+        return np.repeat(usual_sizes(self.design, self.loss.likelihood.weights), self.shape[1])
 
     def loss_without(self, strict: Array) -> Loss:
         """The loss in the limit, where the `strict` inequalities have been won by an infinite margin."""
@@ -146,11 +140,6 @@ class Inequalities(ABC):
 
     def on_design(self, design: Design) -> "Inequalities":
         return type(self)(self.loss.on_design(design), self.live)
-
-    def _rows(self, rows: Array) -> Array:
-        part = self.design.take(rows)
-        values = part.X - part.centre if isinstance(part, Dense) else part.to_sparse().toarray()
-        return np.column_stack((np.full(len(rows), float(part.has_intercept)), values))
 
 
 def inequalities_of(loss: Loss, live: Array | None = None) -> Inequalities:

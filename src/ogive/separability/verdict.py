@@ -60,7 +60,10 @@ def _verified_margin(system: Inequalities, direction: Array, strict: Array, ties
     margins = system.margins(direction)
     least = float(margins[strict].min())
     rounding = 1e-9 * float(np.abs(direction).reshape(system.shape).max(axis=1) @ system.design.reach)
-    if not (least > 0 and np.abs(margins[ties]).max(initial=0.0) <= max(1e-6 * least, 10 * rounding)):
+    if not (
+        least > 0
+        and np.abs(margins[ties]).max(initial=0.0) <= np.clip(10 * rounding, 1e-6 * least, 1e-2 * least)
+    ):
         raise SeparationUndecidedError("the direction that was found did not pass its check")
     return least
 

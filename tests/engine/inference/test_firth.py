@@ -106,6 +106,16 @@ def test_flic_predicts_the_observed_rates(n_classes):
     np.testing.assert_allclose(weights @ chances, np.bincount(y, weights), rtol=1e-8)
 
 
+def test_an_outlier_that_agrees_with_its_label_changes_nothing():
+    X, y, weights, offset = sample(0, 400, 2)
+    X[:, 0] += y
+    want = fit_firth(loss_of(Dense(X[1:]), y[1:], weights[1:], offset[1:]))
+    X[0, 0] = 999_999_999 * np.sign(want.coef[1, 0]) * (2 * y[0] - 1)
+    got = fit_firth(loss_of(Dense(X), y, weights, offset))
+    np.testing.assert_allclose(got.coef, want.coef, rtol=1e-6)
+    np.testing.assert_allclose(got.profile().intervals(), want.profile().intervals(), rtol=1e-6)
+
+
 def test_refusals():
     def loss(X):
         return Loss(Dense(X), Binomial(np.arange(len(X)) % 2))

@@ -12,6 +12,8 @@ from ogive.engine.fitting import fit, require_finite
 from ogive.engine.inference.baseline import from_baseline, gradient_in_table, hessian_in_table, table_shape
 from ogive.engine.inference.information import class_chances, score_variances
 from ogive.engine.inference.profile import Profile
+from ogive.engine.inference.redundancy import redundant_columns
+from ogive.engine.inference.rows import gross_outliers
 from ogive.engine.inference.surface import MOST_ITERATIONS, Spot, Surface, held_minimum
 from ogive.engine.inference.whitening import whiten_columns
 from ogive.engine.loss import Loss
@@ -23,15 +25,18 @@ MOST_COEFFICIENTS = 1000
 MOST_VALUES = 250_000_000  # rows x columns, of which a dense copy is made
 MOST_WORK = 50_000_000_000  # rows x coefficients squared, the cost of one iteration
 
+_CLEARLY_HIGHER = 2.0  # by which one summit lies outside the other's confidence intervals
 _DEFAULTS = Settings(max_iter=MOST_ITERATIONS)
 
 
 class FirthSurface(Surface):
     """The penalised loss on an orthonormal copy of the columns, where the determinant is accurate."""
 
-    def __init__(self, loss: Loss) -> None:
-        design, weights = loss.design, loss.likelihood.weights
-        whitening = whiten_columns(design, weights)
+    def __init__(self, loss: Loss, row_weights: Array | None = None) -> None:
+        """The copy is orthonormal under `row_weights`, which are the likelihood's unless they are given."""
+        design, self.original = loss.design, loss
+        self.row_weights = loss.likelihood.weights if row_weights is None else row_weights
+        whitening = whiten_columns(design, self.row_weights)
         if not np.isfinite(whitening.lengths).all():
             require_finite(*design.column_range())
         basis = whitening.basis
@@ -80,12 +85,13 @@ class FirthFit:
     n_iter: int
     converged: bool
     _loss: Loss = field(repr=False)
+    _row_weights: Array = field(repr=False)
     _coordinates: Array = field(repr=False)
 
     def profile(self) -> Profile:
         """The profile of the penalised likelihood. The penalty stays that of the full model."""
         with own_threads():
-            return Profile(FirthSurface(self._loss), self._coordinates)
+            return Profile(FirthSurface(self._loss, self._row_weights), self._coordinates)
 
 
 def firth_refusal(loss: Loss) -> str | None:
@@ -120,13 +126,38 @@ def fit_firth(loss: Loss, settings: Settings = _DEFAULTS) -> FirthFit:
             raise ValueError(
                 "Firth's method cannot start: the offset alone predicts the rows with certainty."
             )
-        accuracy = max(min(settings.tol, 1e-9), 1e-11) ** 2 * start.loss
-        nothing = np.empty(0, np.intp)
-        top = held_minimum(surface, start, nothing, accuracy, None, settings.max_iter, settings.watch)
-        coef = from_baseline(surface.raw(top.coordinates), loss.shape[1])
-        value = loss.evaluate(loss.design.from_raw(coef)).loss
-    converged = top.gain <= 1e-14 * start.loss
-    return FirthFit(coef, value, -top.value - surface.shift, top.n_iter, converged, loss, top.coordinates)
+        return _past_outliers(_climb(surface, start, settings), settings)
+
+
+def _climb(surface: FirthSurface, start: Spot, settings: Settings) -> FirthFit:
+    loss, nothing = surface.original, np.empty(0, np.intp)
+    accuracy = max(min(settings.tol, 1e-9), 1e-11) ** 2 * start.loss
+    top = held_minimum(surface, start, nothing, accuracy, None, settings.max_iter, settings.watch)
+    coef = from_baseline(surface.raw(top.coordinates), loss.shape[1])
+    value = loss.evaluate(loss.design.from_raw(coef)).loss
+    converged, height = top.gain <= 1e-14 * start.loss, -top.value - surface.shift
+    return FirthFit(coef, value, height, top.n_iter, converged, loss, surface.row_weights, top.coordinates)
+
+
+def _past_outliers(first: FirthFit, settings: Settings) -> FirthFit:
+    """The penalty rewards the curvature of a gross outlier, which makes a false summit at a slope of zero.
+
+    So the fit without such rows is tried as a start too.
+    """
+    loss = first._loss
+    outliers = gross_outliers(loss.design, loss.likelihood.weights)
+    if not len(outliers):
+        return first
+    weights = loss.likelihood.weights.copy()
+    weights[outliers] = 0.0
+    if len(redundant_columns(loss.design, weights)):
+        return first
+    without = FirthSurface(loss.reweighted(weights))
+    guide = _climb(without, without.evaluate(np.zeros((without.size, 1))), settings)
+    surface = FirthSurface(loss, weights)
+    start = surface.evaluate(guide._coordinates)
+    is_higher = -start.loss - surface.shift > first.penalised_loglik + _CLEARLY_HIGHER
+    return _climb(surface, start, settings) if is_higher else first
 
 
 def flic(loss: Loss, coef: Array) -> Array:

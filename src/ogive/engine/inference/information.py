@@ -12,6 +12,7 @@ from ogive.engine.inference.baseline import (
     raw_vectors,
     table_shape,
 )
+from ogive.engine.inference.rows import sparse_rows
 from ogive.engine.inference.whitening import rounding_noise, whiten
 from ogive.engine.likelihoods.multinomial import probabilities
 from ogive.engine.loss import Loss
@@ -120,12 +121,6 @@ def _meat_from_rows(design: Design, root: Array, residual: Array, groups: Array 
 
 def _membership(groups: Array, values: Array) -> scipy.sparse.csc_array:
     return scipy.sparse.csc_array((values, groups, np.arange(len(groups) + 1)))
-
-
-def sparse_rows(design: Design) -> scipy.sparse.csr_array:
-    """The whole of Z, with its first column."""
-    ones = scipy.sparse.csc_array(np.full((design.n_rows, 1), float(design.has_intercept)))
-    return scipy.sparse.hstack((ones, design.to_sparse()), format="csc").tocsr()
 
 
 @kernel
