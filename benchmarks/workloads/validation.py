@@ -27,7 +27,7 @@ def ogive_validate(frame, _):
 
 
 def statsmodels_loop(frame, _):
-    """With a ready matrix, warm starts and an AUC from ranks, which is several times as fast as scikit-learn's."""
+    """With a ready matrix, warm starts and an AUC from ranks, which is faster than scikit-learn's."""
     from scipy.stats import rankdata
     from statsmodels.api import Logit, MNLogit
 

@@ -26,6 +26,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from ogive import plot as plot
     from ogive.estimators.cross_validated import LogisticRegressionCV as LogisticRegressionCV
     from ogive.estimators.logistic import LogisticRegression as LogisticRegression
     from ogive.estimators.path import regularization_path as regularization_path
@@ -49,6 +50,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("ogive.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'ogive' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(_HOMES[name]), name)
@@ -56,4 +59,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *_HOMES, "plot"})

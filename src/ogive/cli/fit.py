@@ -29,6 +29,7 @@ def fit(
         str | None, Option(metavar="VALUE", help="The outcome to model; by default the later.")
     ] = None,
     out: Annotated[str | None, Option(metavar="PATH", help="Save the model here, as JSON.")] = None,
+    report: Annotated[str | None, Option(metavar="PATH", help="Write a report here, as HTML.")] = None,
     json: Json = False,
     all_terms: Annotated[bool, Option("--all-terms", help="List every coefficient, however many.")] = False,
     method: Annotated[
@@ -68,6 +69,10 @@ def fit(
         raise BadParameter("--folds and --test-size cannot go with --no-evaluation.")
     if out == "-":
         raise BadParameter("--out needs the name of a file.")
+    if report == "-":
+        raise BadParameter("--report needs the name of a file.")
+    if report is not None and not evaluation:
+        raise BadParameter("A report judges the model, so --report cannot go with --no-evaluation.")
     costs, limits = costs_of(cost_false_positive, cost_false_negative), _bounds(bounds)
 
     from ogive.model.formula.parsing import backticked
@@ -77,6 +82,8 @@ def fit(
     check_split(folds, test_size)
     if out is not None:
         check_output(out, [file])
+    if report is not None:
+        check_output(report, [file] if out is None else [file, out])
     with progress("Fitting"):
         from ogive.model.fitting import fit
 
@@ -104,6 +111,8 @@ def fit(
         judged = _judge(model, folds, test_size, seed) if evaluation else None
         if out is not None:
             model.save(out, [file])
+        if report is not None:
+            model.report(report, judged, seed, [file])
         result = model.to_dict() if json else model.summary(None) if all_terms else model.summary()
     if isinstance(result, dict):
         show_json(result | {"evaluation": judged and judged.to_dict()})
@@ -111,6 +120,8 @@ def fit(
         show(result, *([judged.summary()] if judged else []))
     if out is not None:
         tell(f"Saved the model to {out}.")
+    if report is not None:
+        tell(f"Wrote the report to {report}.")
 
 
 def _judge(model: Any, folds: int | None, test_size: float | None, seed: int) -> Any:

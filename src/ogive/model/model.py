@@ -268,6 +268,18 @@ class Model:
         own = () if self._training is None else self._training.inputs
         save(self.record, self.quick_profile(), path, [*own, *inputs])
 
+    def report(
+        self,
+        path: PathLike,
+        evaluation: Evaluation | None = None,
+        seed: int = 0,
+        inputs: Iterable[PathLike] = (),
+    ) -> None:
+        """Write one self-contained HTML page, as `save` does. By default it shows `cross_validate()`."""
+        from ogive.report.page import write_report
+
+        write_report(self, path, evaluation, seed, inputs)
+
     def to_sql(self, dialect: str = "duckdb", table: str = "data", keep: Sequence[str] = ()) -> str:
         """A query that gives `predictions()`, but for the reasons, from the rows of `table`."""
         from ogive.model.sql.query import to_sql

@@ -24,7 +24,7 @@ def draw_cells(observations: Observations, count: int, rng: np.random.Generator)
 
 
 def as_observations(observations: Observations, cells: Array) -> Observations:
-    """Copies of a row form a cluster. Split between the folds that choose C, they would reward overfitting."""
+    """Copies of a row form a cluster. Split between the folds that choose C, they reward overfitting."""
     resample = observations.with_cells(cells)
     if observations.clusters is None and _has_single_rows(observations):
         return replace(resample, clusters=np.arange(len(cells)))

@@ -1,0 +1,137 @@
+"""Odds ratios with their intervals, one to a row."""
+
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from ogive.model.errors import ModelError
+from ogive.model.model import Model
+from ogive.report.figures import style
+from ogive.report.terms import ratio_text, ratios_of
+from ogive.tables import match_column
+
+# In log-odds. Anything further out runs off the edge, with an arrow.
+_FURTHEST = 14.0
+
+
+def forest(
+    fit: Any, *, per: Mapping[str, float] | None = None, most: int | None = 30, ax: Axes | None = None
+) -> Axes:
+    """Odds ratios on a logarithmic axis, with 95% intervals where the fit has them.
+
+    `per` gives a term's ratio for a step other than 1, as in {"age": 10}. Of more than `most` terms the
+    strongest are drawn. The columns of a spline mean nothing alone, and are left to `effect`.
+    """
+    if most is not None and not (isinstance(most, Integral) and most > 0):
+        raise ModelError("most must be a whole number from 1, or None for every term.")
+    table, notes = ratios_of(fit) if isinstance(fit, Model) else _estimator_ratios(fit)
+    if table.empty:
+        raise ModelError("The fit has no odds ratios to draw. For a spline, use ogive.plot.effect.")
+    table = _stepped(table, per or {})
+    if most is not None and len(table) > most:
+        notes.append(f"The {most} strongest of {len(table):,}.")
+        table = table.loc[table["strength"].nlargest(most).index.sort_values()]
+    ax = style.axes(ax, size_for(len(table)))
+    limits = _limits(table)
+    outcomes = table["outcome"].unique().tolist()
+    table = table.assign(place=np.arange(len(table)))
+    handles = [_draw(ax, table[table["outcome"] == each], at, limits) for at, each in enumerate(outcomes)]
+    _scale(ax, limits)
+    _rows(ax, table)
+    notes.append("Lines are 95% intervals." * bool(table["lower"].notna().any()))
+    style.label(ax, "Odds ratios", "Odds ratio (1 is no effect)", "", notes)
+    if outcomes != [""]:
+        style.legend(ax, handles, "below")
+    return ax
+
+
+def size_for(n_rows: int) -> tuple[float, float]:
+    return 6.4, 1.9 + 0.23 * n_rows
+
+
+def _estimator_ratios(estimator: Any) -> tuple[pd.DataFrame, list[str]]:
+    if not hasattr(estimator, "coef_"):
+        raise ModelError(
+            f"Give a model from ogive.fit or a fitted estimator, not this {type(estimator).__name__}."
+        )
+    coef = estimator.coef_.toarray() if hasattr(estimator.coef_, "toarray") else np.asarray(estimator.coef_)
+    unnamed = [f"x{at}" for at in range(coef.shape[1])]
+    names = getattr(estimator, "coef_names_", getattr(estimator, "feature_names_in_", unnamed))
+    outcomes, notes = [""], []
+    if len(coef) > 1:
+        coef, outcomes = coef[1:] - coef[0], list(map(str, estimator.classes_[1:]))
+        notes.append(f"Each class against {style.plain(estimator.classes_[0], 24)}.")
+    estimate = coef.T.ravel()
+    columns = {"term": np.repeat(names, len(coef)), "outcome": outcomes * len(names), "estimate": estimate}
+    return pd.DataFrame(columns).assign(lower=np.nan, upper=np.nan, strength=np.abs(estimate)), notes
+
+
+def _stepped(table: pd.DataFrame, per: Mapping[str, float]) -> pd.DataFrame:
+    table, terms = table.copy(), table["term"].unique().tolist()
+    for name, step in per.items():
+        if not (isinstance(step, Real) and 0 < step < np.inf):
+            raise ModelError(f"The step for {name!r} must be a positive number, such as 10.")
+        is_own = table["term"] == match_column(name, terms, "the figure")
+        table.loc[is_own, ["estimate", "lower", "upper"]] *= step
+        table.loc[is_own, "term"] += f" (per {step:,.10g})"
+    return table
+
+
+def _limits(table: pd.DataFrame) -> tuple[float, float]:
+    """Room for every estimate, and for the intervals unless a few would dwarf the rest."""
+    estimates, ends = table["estimate"].to_numpy(), table[["lower", "upper"]].to_numpy().ravel()
+    estimates, ends = np.append(estimates[np.isfinite(estimates)], 0.0), ends[np.isfinite(ends)]
+    reach = 4 * max(np.abs(estimates).max(), np.median(np.abs(ends)) if len(ends) else 0.0)
+    shown = np.clip(np.append(estimates, np.clip(ends, -reach, reach)), -_FURTHEST, _FURTHEST)
+    margin = 0.08 * np.ptp(shown) or 1.0
+    return shown.min() - margin, shown.max() + margin
+
+
+def _draw(ax: Axes, rows: pd.DataFrame, at: int, limits: tuple[float, float]) -> Any:
+    place, colour = rows["place"].to_numpy(), style.colour(at)
+    estimate, lower, upper = (rows[name].to_numpy(float) for name in ("estimate", "lower", "upper"))
+    ax.hlines(place, *np.exp(np.clip([lower, upper], *limits)), color=colour, linewidth=1.5)
+    beyond = (np.fmin(lower, estimate) < limits[0], np.fmax(upper, estimate) > limits[1])
+    for edge, arrow, is_beyond in zip(limits, "<>", beyond, strict=True):
+        if is_beyond.any():
+            ax.plot(
+                np.full(is_beyond.sum(), np.exp(edge)), place[is_beyond], arrow, color=colour, clip_on=False
+            )
+    inside = np.where((estimate >= limits[0]) & (estimate <= limits[1]), estimate, np.nan)
+    name = style.plain(rows["outcome"].iloc[0], 24)
+    return ax.plot(np.exp(inside), place, style.marker(at * 2), color=colour, markersize=5.5, label=name)[0]
+
+
+def _scale(ax: Axes, limits: tuple[float, float]) -> None:
+    width = limits[1] - limits[0]
+    ax.set(xscale="log", xlim=np.exp(limits))
+    wide = LogLocator(subs=(1, 2, 5) if width < 4 else (1,), numticks=12 if width < 4 else 5)
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]) if width < 2 else wide)
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{value:.10g}" if value < 1e5 else f"{value:.0e}")
+    )
+    ax.axvline(1, color=style.GREY, linewidth=0.9, zorder=1)
+
+
+def _rows(ax: Axes, table: pd.DataFrame) -> None:
+    """Names on the left, numbers on the right, and a stripe behind every other term."""
+    is_first = (table["term"] != table["term"].shift()).to_numpy()
+    names = [style.plain(term, 30) for term in table["term"][is_first]]
+    ax.set_yticks(np.flatnonzero(is_first), names)
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0, pad=6)
+    ax.spines["left"].set_visible(False)
+    edges = np.append(np.flatnonzero(is_first), len(table)) - 0.5
+    for top, bottom in zip(edges[::2], edges[1::2], strict=False):
+        ax.axhspan(top, bottom, color="#f3f3f3", linewidth=0, zorder=0)
+    for place, (estimate, lower, upper) in enumerate(table[["estimate", "lower", "upper"]].to_numpy(float)):
+        interval = "" if np.isnan(lower) else f" ({ratio_text(lower)} to {ratio_text(upper)})"
+        text = "undetermined" if np.isnan(estimate) else ratio_text(estimate) + interval
+        where: dict[str, Any] = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
+        ax.annotate(text, (1, place), (8, 0), va="center", fontsize=8.5, color=style.INK, **where)

@@ -1,0 +1,120 @@
+"""What a model says, in the sentences that open its report."""
+
+import math
+
+from ogive.model.display import sentences
+from ogive.model.display.document import amount, fixed, in_words, percent, shortened
+from ogive.model.errors import counted
+from ogive.model.evaluation import Evaluation
+from ogive.model.record import Record
+from ogive.model.variables import level_text
+from ogive.report.contrasts import Contrast
+from ogive.report.subjects import ModelSubject
+from ogive.report.terms import ratio_text
+
+_MOST_EFFECTS = 5
+# Rules of thumb: individuals of the rarest class for each coefficient, and the share of rows that may be lost.
+_FEW_FOR_EACH, _MANY_DROPPED = 10, 0.05
+
+
+def outcome(record: Record) -> str:
+    name, told = shortened(record.outcome.name), sentences.outcome(record)
+    if record.outcome.is_binary:
+        return f"The model gives the probability of one event; {told}. Rows: {sentences.rows(record)}."
+    return f"The model gives the probability of each class of {name}: {told}. Rows: {sentences.rows(record)}."
+
+
+def method(record: Record) -> str:
+    return " ".join([f"It was fitted by {sentences.METHODS[record.account.method]}.", *sentences.why(record)])
+
+
+def effects(subject: ModelSubject, contrasts: list[Contrast]) -> list[str]:
+    """Doubtful effects are named only where there is no clear one."""
+    clear = [each for each in contrasts if not each.lower <= 0 <= each.upper]
+    if clear:
+        return [_effect(subject, each) for each in clear[:_MOST_EFFECTS]]
+    if contrasts:
+        return ["No input has a clear effect: the intervals include 1.", _effect(subject, contrasts[0])]
+    return ["No input has an effect that can be stated as a change in the odds."]
+
+
+def quality(evaluation: Evaluation) -> str:
+    guess = shortened(level_text(evaluation.baseline_class))
+    text = (
+        f"On rows that it had not seen, it predicts the right class for {percent(evaluation.accuracy)}; "
+        f"always guessing {guess} gives {percent(evaluation.baseline_accuracy)}."
+    )
+    if not math.isnan(evaluation.auc):
+        pair = (
+            "an event above a non-event"
+            if len(evaluation.classes) == 2
+            else "a class's member above another row"
+        )
+        text += f" It ranks {pair} {percent(evaluation.auc)} of the time (AUC {fixed(evaluation.auc)})."
+    return f"{text} This comes from {evaluation.how}."
+
+
+def worries_of_fit(record: Record) -> list[str]:
+    account, intake, found = record.account, record.intake, []
+    if not account.converged:
+        found.append("The fit did not reach its optimum: do not trust these figures.")
+    if account.verdict and account.verdict.kind != "none":
+        found.append(
+            "The data are separated, so the size of some effects is in doubt. Check that no input gives away "
+            f"the outcome, starting with {in_words(account.verdict.terms, 4) or 'the strongest'}."
+        )
+    rarest = min(record.statistics.class_totals)
+    slopes = (record.statistics.n_parameters or 0) // len(record.outcomes) - record.schema.has_intercept
+    if rarest < _FEW_FOR_EACH * slopes:
+        found.append(
+            f"The rarest class has {amount(rarest)} cases for {counted(slopes, 'coefficient')}. With fewer "
+            f"than about {_FEW_FOR_EACH} for each, estimates tend to be unstable and too large."
+        )
+    if intake.n_incomplete > _MANY_DROPPED * intake.n_rows:
+        found.append(
+            f"{percent(intake.n_incomplete / intake.n_rows)} of the rows were dropped for missing values. If "
+            "they differ from the rest, the findings may not hold for them."
+        )
+    return found
+
+
+def worries_of_predictions(evaluation: Evaluation) -> list[str]:
+    found, report = [], evaluation.report
+    if evaluation.auc_interval[0] <= 0.5:
+        found.append("On held-out rows the model is not clearly better than chance.")
+    elif evaluation.accuracy <= evaluation.baseline_accuracy:
+        found.append(
+            "Its accuracy is no better than always guessing the commonest class. Use the probabilities"
+            + (", or choose another threshold." if evaluation.threshold is not None else ".")
+        )
+    if never := [
+        level_text(label) for label in report.index[report["precision"].isna() & (report["support"] > 0)]
+    ]:
+        found.append(f"No held-out row is predicted to be {in_words(never)}.")
+    if evaluation.n_unscored:
+        found.append(
+            f"{amount(evaluation.n_unscored)} held-out cases could not be judged, mostly for a rare level."
+        )
+    return found
+
+
+def _effect(subject: ModelSubject, contrast: Contrast) -> str:
+    name, labels = shortened(contrast.variable), [shortened(label) for label in subject.record.outcome.labels]
+    start, end = shortened(contrast.start), shortened(contrast.end)
+    if contrast.step is None:
+        change = f"Changing {name} from {start} to {end}"
+    elif subject.kinds[contrast.variable] == "date":
+        change = f"Moving {name} later by {counted(contrast.step, 'day')}"
+    else:
+        change = f"Raising {name} by {contrast.step:,.10g}"
+    of = (
+        shortened(subject.event, 90)
+        if len(labels) == 2
+        else f"{labels[contrast.outcome]} against {labels[0]}"
+    )
+    if math.isinf(contrast.estimate):
+        return f"{change} {'raises' if contrast.estimate > 0 else 'lowers'} the odds of {of} without limit."
+    text = f"{change} multiplies the odds of {of} by {ratio_text(contrast.estimate)}"
+    if not math.isnan(contrast.lower):
+        text += f" (95% interval {ratio_text(contrast.lower)} to {ratio_text(contrast.upper)})"
+    return text + (", when the other inputs are typical." if contrast.is_local else ".")
