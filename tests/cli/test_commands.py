@@ -103,6 +103,21 @@ def test_the_saved_schema_keeps_codes_as_levels(ogive_command, how):
     assert_allclose(pd.read_csv(io.StringIO(scores))["probability_1"], [0.75, 0.25])
 
 
+def test_separable_gives_the_verdict_and_both_accuracies(ogive_command):
+    text = ogive_command("separable", IRIS, "--target", "species", "--time-limit", 1).stdout
+    assert (
+        "setosa against the rest\nSeparable" in text and "virginica against the rest\nNot separable" in text
+    )
+    x = np.linspace(-4, 4, 30)
+    curve = {"x": np.tile(x, 2), "height": np.add.outer([-0.02, 0.02], 1 / (1 + np.exp(-x))).ravel()}
+    pd.DataFrame(curve | {"side": np.repeat(["below", "over"], 30)}).to_csv("curve.csv", index=False)
+    (got,) = strict_json(ogive_command("separable", "curve.csv", "--target", "side", "--json").stdout)[
+        "verdicts"
+    ]
+    assert (got["class"], got["separation"], got["exact"]) == ("over", "none", True)
+    assert_allclose([got["fitted_accuracy"], got["best_accuracy"]], [36 / 60, 42 / 60])
+
+
 def test_the_options_of_the_library_reach_it(ogive_command):
     def run(*options):
         return strict_json(ogive_command(*FIT, "--json", *options).stdout)

@@ -9,6 +9,7 @@ from sklearn import metrics
 
 import ogive
 from ogive import ModelError, UnscoredRowsWarning
+from ogive.model.progress import watching
 from ogive.model.splits import splits
 
 
@@ -116,6 +117,13 @@ def test_rare_levels_and_classes_do_not_stop_cross_validation():
     data.loc[0, "site"], data.loc[1, "kind"] = "alone", "rare"
     got = ogive.fit("kind ~ C(site, reference='alone')", data).cross_validate()
     assert (got.n, got.n_unscored) == (98, 2)
+
+
+def test_a_watcher_sees_each_fold():
+    seen, model = [], ogive.fit("y ~ age", people())
+    with watching(lambda task, done, total: seen.append((done, total))):
+        model.cross_validate(folds=3)
+    assert seen == [(0, 3), (1, 3), (2, 3), (3, 3)]
 
 
 def test_the_way_of_splitting_is_stated_and_seeded():

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import ogive
 from ogive import ModelError, UnscoredRowsWarning
-from ogive.model import recipe
+from ogive.model import feasibility
 
 
 def estimates(model):
@@ -179,8 +179,18 @@ def test_auto_turns_to_ridge_with_more_columns_than_rows():
         ogive.fit("y ~ .", data, method="firth")
 
 
+def test_a_level_with_one_outcome_is_named_when_firth_is_too_large(monkeypatch):
+    monkeypatch.setattr("ogive.engine.inference.firth.MOST_COEFFICIENTS", 3)
+    data = people()
+    assert ogive.fit("y ~ age + site", data).method == "mle"
+    data.loc[:2, ["site", "y"]] = ["south", 1]
+    model = ogive.fit("y ~ age + site", data)
+    assert model.method == "ridge" and "site[T.south]" in model.summary().split("Formula")[0]
+    assert model.separation.kind == "quasi-complete"
+
+
 def test_past_the_size_limit_auto_is_ridge_and_mle_refuses(monkeypatch):
-    monkeypatch.setattr(recipe, "MOST_UNPENALISED", 3)
+    monkeypatch.setattr(feasibility, "MOST_UNPENALISED", 3)
     assert ogive.fit("y ~ age + site", people()).method == "ridge"
     with pytest.raises(ModelError, match="3 coefficients, not 4"):
         ogive.fit("y ~ age + site", people(), method="mle")

@@ -163,6 +163,12 @@ def test_the_callers_functions_and_constants_are_in_scope():
     )
 
 
+def test_code_in_a_formula_sees_dates_as_dates():
+    data = people().assign(day=lambda d: pd.Timestamp("2024-01-01") + pd.to_timedelta(d.index, "D"))
+    got = ogive.fit("y ~ C(day.dt.quarter)", data).predict_proba(data)[1]
+    assert_allclose(got, data.groupby(data["day"].dt.quarter)["y"].transform("mean"))
+
+
 def test_a_mean_in_a_formula_is_that_of_the_training_rows():
     data = people()
     model = ogive.fit("y ~ I((age - age.mean()) ** 2)", data)

@@ -125,6 +125,11 @@ def test_missing_markers_of_the_training_file_hold_everywhere(dialect, tmp_path)
     check(model, data, dialect)
 
 
+@engines
+def test_truth_as_a_category_matches_a_boolean_column(dialect):
+    check(ogive.fit("y ~ smoker", people(), categorical=["smoker"]), people(20), dialect)
+
+
 def test_sqlite_takes_neither_text_nor_an_absent_column_for_zero():
     model = ogive.fit("y ~ age", people())
     got = run(model.to_sql("sqlite"), pd.DataFrame({"age": ["41.5", "", "n/a"]}), "sqlite")

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from ogive.engine import Dense, Design, SparseRows, Stacked
+from ogive.engine.threads import run_tasks
 from ogive.model.formula.bases import Levels
 from ogive.model.formula.encoding import Encoder, Entry
 from ogive.model.formula.schema import Block
@@ -63,18 +64,26 @@ def _is_sparse(block: Block) -> bool:
 
 
 def _dense_columns(encoder: Encoder, blocks: list[Block]) -> Array:
-    X = np.empty((encoder.n_rows, sum(block.width for block in blocks)), order="F")
-    start = 0
-    for block in blocks:
-        columns = X[:, start : start + block.width]
-        for number, (place, value) in enumerate(encoder.entries(block)):
+    starts = np.cumsum([0, *(block.width for block in blocks)])
+    X = np.empty((encoder.n_rows, starts[-1]), order="F")
+
+    def fill(at: int) -> None:
+        lines = X.T[starts[at] : starts[at + 1]]
+        places = np.arange(len(lines), dtype=np.int32)[:, None]
+        for number, (place, value) in enumerate(encoder.entries(blocks[at])):
             if isinstance(place, int):
-                columns[:, place] = value
+                lines[place] = value
             elif number:
-                columns += (place == np.arange(block.width)[:, None]).T * np.reshape(value, (-1, 1))
+                lines += (place == places) * value
             else:
-                np.multiply(place == np.arange(block.width)[:, None], value, out=columns.T)
-        start += block.width
+                np.multiply(place == places, value, out=lines)
+
+    # Most of the time goes to touching fresh memory, which threads share well.
+    if X.size > _SMALL:
+        run_tasks(fill, range(len(blocks)))
+    else:
+        for at in range(len(blocks)):
+            fill(at)
     return X
 
 

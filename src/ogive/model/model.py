@@ -247,7 +247,7 @@ class Model:
         return self.training("Cross-validation").cross_validate(self.record, folds, test_size, seed)
 
     def validate(self, resamples: int = 200, seed: int = 0) -> "Validation":
-        """Calibration, the AUC and Brier score corrected for optimism, and a test of each term's linearity."""
+        """Calibration, the AUC and Brier score corrected for optimism, and tests of linearity."""
         from ogive.model.validation.result import validate
 
         return validate(self.record, self.training("validate()"), resamples, seed)

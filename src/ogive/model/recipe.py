@@ -1,6 +1,5 @@
 """Everything that is learned from data, as one step that a split or a resample can repeat."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ from ogive import engine
 from ogive.engine import Binomial, Design, Loss, Multinomial, Settings
 from ogive.engine.inference import against_baseline, firth_refusal, fit_firth, flic, redundant_columns
 from ogive.model.errors import ModelError, argument, counted
+from ogive.model.feasibility import refusal_at_a_glance
 from ogive.model.formula.encoding import Encoder
 from ogive.model.formula.learning import learn_schema
 from ogive.model.formula.parsing import Terms
@@ -21,12 +21,10 @@ from ogive.model.options import PENALISED, Options
 from ogive.model.penalised import elastic_net, search_strength
 from ogive.model.record import Search
 from ogive.model.variables import Array
-from ogive.separability import Separation, SeparationUndecidedError, find_separation, fit_unpenalised
+from ogive.separability import Separation, fit_unpenalised
 from ogive.tables import Kind
 from ogive.tables.errors import quoted
 
-# Standard errors need a square matrix with a row for each coefficient.
-MOST_UNPENALISED = 6000
 _EXTREME = 1e140
 _FOR_TABLES, _FOR_PREDICTION = Settings(tol=1e-7), Settings()
 
@@ -90,19 +88,12 @@ class Recipe:
             blank = self._encoded(observations, whole)
             if self.options.method in PENALISED:
                 return self._penalised(blank, self.options.method, whole)
-            n_columns = blank.schema.size - (not blank.schema.has_intercept)
-            if (count := n_columns * _width(observations)) > MOST_UNPENALISED:
-                refusal = f"An unpenalised fit is limited to {MOST_UNPENALISED:,} coefficients, not {count:,}"
-                return self._instead(blank, refusal, whole)
-            n_obs = max(observations.totals.sum(), np.count_nonzero(observations.totals))
-            if n_columns >= n_obs and self.options.method != "mle":
-                found = _separation_if_decidable(blank.loss)
-                if found is None or found.separated or self.options.method == "firth":
-                    refusal = f"Firth's method needs fewer columns ({n_columns:,}) than rows ({n_obs:,.0f})"
-                    return self._instead(
-                        replace(blank, separation=found, separation_rows=blank.rows), refusal, whole
-                    )
-            return self._unpenalised(blank, whole)
+            refusal, found = refusal_at_a_glance(
+                blank.loss, lambda row: blank.schema.names[blank.rows[row]], self.options.method
+            )
+            if refusal is None:
+                return self._unpenalised(blank, whole)
+            return self._instead(replace(blank, separation=found, separation_rows=blank.rows), refusal, whole)
 
     def _encoded(self, observations: Observations, whole: Fitted | None) -> Fitted:
         values, totals = observations.values, observations.totals
@@ -169,16 +160,6 @@ def loss_on(design: Design, offset: str | None, observations: Observations) -> L
         return Loss(design, likelihood)
     shifts = np.ones(1) if n_classes == 2 else np.minimum(np.arange(n_classes), 1.0)
     return Loss(design, likelihood, np.asarray(observations.values[offset])[:, None] * shifts)
-
-
-def _separation_if_decidable(loss: Loss) -> Separation | None:
-    with suppress(SeparationUndecidedError):
-        return find_separation(loss)
-    return None
-
-
-def _width(observations: Observations) -> int:
-    return len(observations.outcome.classes) - 1
 
 
 def _finished(fitted: Fitted, method: str, result: Any, coef: Array) -> Fitted:

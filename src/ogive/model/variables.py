@@ -54,6 +54,10 @@ Values = Mapping[str, Array | Coded]
 def spellings(levels: Sequence[str]) -> dict[str, int]:
     """The place of each level, also under "3.0" for "3": one missing value makes pandas write that."""
     whole = {f"{level}.0": at for at, level in enumerate(levels) if re.fullmatch(r"0|-?[1-9]\d*", level)}
+    if set(levels) <= {"False", "True"}:  # as databases write truth
+        whole = {
+            form: at for at, level in enumerate(levels) for form in (level.lower(), str(int(level == "True")))
+        }
     return whole | {level: at for at, level in enumerate(levels)}
 
 

@@ -100,16 +100,18 @@ def _line(row: Any) -> tuple[str, ...]:
         return name, row.status, "", "", "", ""
     p_value = "" if math.isnan(row.p_value) else "<0.001" if row.p_value < 0.001 else fixed(row.p_value)
     ratio = _odds_ratio(row)
-    interval = f"{_ratio(row.lower)} to {_ratio(row.upper)}" if ratio and not math.isnan(row.lower) else ""
+    interval = (
+        f"{ratio_text(row.lower)} to {ratio_text(row.upper)}" if ratio and not math.isnan(row.lower) else ""
+    )
     return name, number(row.estimate), number(row.std_error), p_value, ratio, interval
 
 
 def _odds_ratio(row: Any) -> str:
     """An intercept gives odds, not a ratio of them."""
-    return "" if row.term == INTERCEPT else _ratio(row.estimate)
+    return "" if row.term == INTERCEPT else ratio_text(row.estimate)
 
 
-def _ratio(log_ratio: float) -> str:
+def ratio_text(log_ratio: float) -> str:
     """With enough digits to show how far a ratio is from 1."""
     if math.isfinite(log_ratio) and abs(log_ratio) > 700:
         return f"1e{log_ratio / math.log(10):+.0f}" if abs(log_ratio) < 1e6 else f"exp({number(log_ratio)})"

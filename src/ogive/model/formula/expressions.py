@@ -32,12 +32,14 @@ class Call:
 class Python:
     """Any other code that the user wrote in a formula. It is never saved.
 
-    `columns` pairs each name in the code with the column that it stands for.
+    `columns` pairs each name in the code with the column that it stands for. Those in `dates` reach
+    the code as dates, not as days.
     """
 
     code: str
     columns: tuple[tuple[str, str], ...]
     scope: Mapping[str, Any] = field(compare=False, repr=False)
+    dates: tuple[str, ...] = ()
 
 
 Portable = Column | Constant | Call
@@ -197,6 +199,8 @@ def _compare_levels(call: Call, *arguments: Any) -> Array:
 
 def _run(expression: Python, values: Values) -> Array | Coded:
     series = {name: _as_series(values[column]) for name, column in expression.columns}
+    for name in [name for name, column in expression.columns if column in expression.dates]:
+        series[name] = pd.to_datetime((series[name] * 86_400_000).round(), unit="ms")
     try:
         with np.errstate(all="ignore"):
             result = pd.Series(eval(expression.code, {"np": np, "pd": pd, **expression.scope, **series}))

@@ -17,6 +17,7 @@ from ogive.model.formula.expressions import (
     Constant,
     Expression,
     Python,
+    columns_of,
     evaluate,
     is_truth,
     require_row_wise,
@@ -105,6 +106,8 @@ class _Learner:
     def factor(self, source: Source) -> Factor:
         expression = with_learned_constants(source.expression, self.statistic)
         if isinstance(expression, Python):
+            dates = tuple(name for name in columns_of(expression) if self.kinds[name] == "date")
+            expression = replace(expression, dates=dates)
             require_row_wise(expression, self.values, source.name)
         if source.basis is None and isinstance(expression, Call):
             return Factor(source.name, expression)
