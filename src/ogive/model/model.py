@@ -275,7 +275,7 @@ class Model:
         seed: int = 0,
         inputs: Iterable[PathLike] = (),
     ) -> None:
-        """Write one self-contained HTML page, as `save` does. By default it shows `cross_validate()`."""
+        """Write a self-contained HTML page, as `save` does. By default it shows `cross_validate()`."""
         from ogive.report.page import write_report
 
         write_report(self, path, evaluation, seed, inputs)
