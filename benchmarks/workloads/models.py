@@ -85,17 +85,16 @@ def commands(step):
     }
 
 
-TABLES = {"ogive": ogive_table, "glum": glum_table}
+def table(name, target, *shape):
+    tools = {"ogive": ogive_table, "glum": glum_table}
+    return Workload(f"formula to table, {name}", target, partial(mixed_frame, *shape), tools)
+
+
 WORKLOADS = [
-    Workload(
-        "formula to table, 500k rows, 20 numbers, 50 levels", 3, partial(mixed_frame, 500_000, 20, 50), TABLES
-    ),
-    Workload(
-        "formula to table, 2,000 rows, 5 numbers, 4 levels", 2, partial(mixed_frame, 2000, 5, 4), TABLES
-    ),
-    Workload(
-        "formula to table, 1M rows, 5 numbers, 2,000 levels", 2, partial(mixed_frame, 10**6, 5, 2000), TABLES
-    ),
+    table("500k rows, 20 numbers, 50 levels", 3, 500_000, 20, 50),
+    table("5M rows, 20 numbers, 50 levels", 3, 5_000_000, 20, 50),
+    table("2,000 rows, 5 numbers, 4 levels", 2, 2000, 5, 4),
+    table("1M rows, 5 numbers, 2,000 levels", 2, 1_000_000, 5, 2000),
     *(Workload(f"command {step}, Iris", 0.67, iris, commands(step)) for step in ("fit", "predict")),
     *(
         Workload(f"command {step}, CSV of 2M rows", 3, large_csv, commands(step))

@@ -130,6 +130,12 @@ def test_truth_as_a_category_matches_a_boolean_column(dialect):
     check(ogive.fit("y ~ smoker", people(), categorical=["smoker"]), people(20), dialect)
 
 
+@engines
+def test_many_classes_fit_in_a_query(dialect):
+    data = people(3000).assign(kind=lambda d: "class " + (d.index % 150).astype(str))
+    check(ogive.fit("kind ~ age + site", data, C=1), data.head(20), dialect)
+
+
 def test_sqlite_takes_neither_text_nor_an_absent_column_for_zero():
     model = ogive.fit("y ~ age", people())
     got = run(model.to_sql("sqlite"), pd.DataFrame({"age": ["41.5", "", "n/a"]}), "sqlite")

@@ -59,11 +59,23 @@ def to_sql(record: Record, dialect: str, table: str, keep: Sequence[str]) -> str
         dict(zip(names, [*map(column, kept), *builder.results()], strict=True)), exp.to_table(before)
     )
     for name, step in steps.items():
-        query = query.with_(name, as_=step, copy=False)
+        # These engines would paste a step into each place that uses it, which multiplies with the classes.
+        is_stored = dialect in ("sqlite", "postgres") and name != "ogive_inputs"
+        query = query.with_(name, as_=step, materialized=is_stored or None, copy=False)
     try:
+        for alias in list(query.find_all(exp.Alias)):
+            alias.set("this", _compact(alias.this, dialect))
         return query.sql(dialect, copy=False, pretty=True, unsupported_level=sqlglot.ErrorLevel.RAISE)
     except sqlglot.errors.UnsupportedError as error:
         raise ModelError(f"This model cannot be written for {dialect}: {error}.") from error
+
+
+def _compact(value: Sql, dialect: str) -> Sql:
+    """Keep each term of a sum on one line, where sqlglot would give every bracket its own."""
+    terms = list(value.unnest().flatten(unnest=False)) if isinstance(value.unnest(), exp.Add) else [value]
+    texts = [term.sql(dialect, unsupported_level=sqlglot.ErrorLevel.RAISE) for term in terms]
+    # Indenting would alter a label that has a line break.
+    return value if any("\n" in text for text in texts) else exp.Var(this="\n+ ".join(texts))
 
 
 def _table(name: str) -> exp.Table:
@@ -112,38 +124,21 @@ class _Builder:
         coef = self._record.estimates.coef
         first = len(self._classes) - coef.shape[1]
         scores = {f"score_{first + at}": self._score(own, first + at) for at, own in enumerate(coef.T)}
-        scores = {"score_0": number(0)} | scores
-        top = exp.Greatest(this=column("score_0"), expressions=[column(name) for name in list(scores)[1:]])
-        odds = {
-            f"odds_{k}": _bounded_exp(binary(exp.Sub, column(f"score_{k}"), column("top")))
-            for k in self._classes
-        }
-        total = balanced(exp.Add, [column(name) for name in odds])
-        shares = {
-            f"p{k}": exp.Div(this=column(f"odds_{k}"), expression=total.copy(), typed=True)
-            for k in self._classes
-        }
-        if self._record.outcome.is_binary:
-            score = column("score_1")
-            binomial = {"p0": _sigmoid(exp.Neg(this=score.copy())), "p1": _sigmoid(score)}
-            return {"ogive_scores": {"score_1": scores["score_1"]}, "ogive_probabilities": binomial}
-        return {
-            "ogive_scores": scores,
-            "ogive_top": {name: column(name) for name in scores} | {"top": top},
-            "ogive_odds": odds,
-            "ogive_probabilities": dict(shares),
-        }
+        if not self._record.outcome.is_binary:
+            return _softmax({"score_0": number(0)} | scores)
+        chances = {"p0": _sigmoid(exp.Neg(this=column("score_1"))), "p1": _sigmoid(column("score_1"))}
+        return {"ogive_scores": scores, "ogive_probabilities": chances}
 
     def results(self) -> list[Sql]:
-        labels, chances = self._record.outcome.classes, [column(f"p{k}") for k in self._classes]
+        labels = list(map(_label, self._record.outcome.classes))
         if self._record.outcome.is_binary:
             threshold = self._record.threshold
-            tests: list[Sql]
-            tests = [kind(this=column("p1"), expression=number(threshold)) for kind in (exp.LT, exp.GTE)]
+            tests: list[Sql] = [
+                kind(this=column("p1"), expression=number(threshold)) for kind in (exp.LT, exp.GTE)
+            ]
         else:
-            best = exp.Greatest(this=column("p0"), expressions=[each.copy() for each in chances[1:]])
-            tests = [exp.EQ(this=each.copy(), expression=best.copy()) for each in chances]
-        return [case(list(zip(tests, map(_label, labels), strict=True))), *chances]
+            tests = [exp.EQ(this=column(f"p{k}"), expression=column("best")) for k in self._classes]
+        return [case(list(zip(tests, labels, strict=True))), *(column(f"p{k}") for k in self._classes)]
 
     def _input(self, factor: Factor) -> Sql:
         if isinstance(factor.basis, Levels) and self._translator.is_text(factor.expression):
@@ -196,6 +191,34 @@ class _Builder:
         if not self._translator.is_text(factor.expression):
             return [(number(float(level)), own) for level, own in zip(basis.levels, table, strict=True)]
         return [(exp.Literal.string(form), table[at]) for form, at in spellings(basis.levels).items()]
+
+
+def _softmax(scores: dict[str, Sql]) -> dict[str, dict[str, Sql]]:
+    """Each shared quantity has a step of its own, so the query grows only in proportion to the classes."""
+
+    def share(odds: Sql) -> Sql:
+        return exp.Div(this=odds, expression=column("total"), typed=True)
+
+    odds = {
+        f"odds_{k}": _bounded_exp(binary(exp.Sub, column(name), column("top")))
+        for k, name in enumerate(scores)
+    }
+    chances = {f"p{k}": share(column(name)) for k, name in enumerate(odds)}
+    return {
+        "ogive_scores": scores,
+        "ogive_top": {name: column(name) for name in scores} | {"top": _greatest(list(map(column, scores)))},
+        "ogive_odds": odds,
+        "ogive_total": {name: column(name) for name in odds}
+        | {"total": balanced(exp.Add, list(map(column, odds)))},
+        "ogive_probabilities": chances | {"best": share(number(1))},
+    }
+
+
+def _greatest(values: list[Sql]) -> Sql:
+    """SQLite limits the arguments of a function."""
+    if len(values) > 100:
+        values = [_greatest(values[start : start + 100]) for start in range(0, len(values), 100)]
+    return exp.Greatest(this=values[0], expressions=values[1:]) if len(values) > 1 else values[0]
 
 
 def _piecewise(basis: Piecewise, polynomials: Array, x: Sql) -> Sql:
