@@ -70,7 +70,7 @@ def tfidf(counts):
 
 def newsgroups():
     path = BENCH / "newsgroups.npz"
-    return tfidf(scipy.sparse.load_npz(path)), np.load(path)["target"]
+    return tfidf(scipy.sparse.load_npz(path)), np.unique(np.load(path)["target"], return_inverse=True)[1]
 
 
 def binary_text(n=25_000, p=45_000, seed=0):

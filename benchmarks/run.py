@@ -67,7 +67,7 @@ def table_row(workload: Workload, results: dict) -> tuple[str, float | None]:
     ours = results["ogive"]
     peers = {name: each for name, each in results.items() if name != "ogive" and "seconds" in each}
     if not peers:
-        return f"| {workload.name} | not measured: {results} |", None
+        return f"| {workload.name} | not measured |", None
     name = min(peers, key=lambda name: peers[name]["seconds"])
     gaps = ["", ""]
     if workload.objective:

@@ -52,13 +52,13 @@ def liblinear(data, tol, solver=0):
     from liblinear import liblinearutil
 
     X, y, C = data
-    problem = liblinearutil.problem(y.astype(np.float64), scipy.sparse.csr_matrix(datasets.one_hot(X)))
-    problem.set_bias(1)
-    settings = liblinearutil.parameter(f"-s {solver} -c {C} -e {tol} -B 1 -R -q")
+    X, y = scipy.sparse.csr_matrix(datasets.one_hot(X)), y.astype(np.float64)
 
     def call():
-        model = liblinearutil.train(problem, settings)
-        weights = np.ctypeslib.as_array(model.w, (problem.n,)) * (1 if model.get_labels()[0] == 1 else -1)
+        model = liblinearutil.train(y, X, f"-s {solver} -c {C} -e {tol} -B 1 -R -q")
+        weights = np.ctypeslib.as_array(model.w, (X.shape[1] + 1,)) * (
+            1 if model.get_labels()[0] == 1 else -1
+        )
         return weights[:-1], weights[-1]
 
     return call

@@ -28,6 +28,11 @@ def inlined(function: Kernel) -> Kernel:
     return _compile(function, fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)
 
 
+def template(function: Kernel) -> Kernel:
+    """Paste a function into its callers before they are typed, so that its arguments can be constants."""
+    return _compile(function, inline="always")
+
+
 def read_only(array: Array) -> Array:
     """A read-only view. Numba would otherwise compile once for writable input and once for read-only."""
     view = array.view()
@@ -42,6 +47,8 @@ def _compile(function: Kernel, **options: Any) -> Kernel:
     for callee in callees:
         if isinstance(callee, numba.core.dispatcher.Dispatcher):
             stamp = zlib.crc32(callee.py_func.__qualname__.encode(), stamp)
+        elif hasattr(callee, "__wrapped__"):  # an intrinsic
+            stamp = zlib.crc32(b"%d" % _checksum(callee.__wrapped__.__code__.co_filename), stamp)
     function.__qualname__ += f"_{stamp:08x}"
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:

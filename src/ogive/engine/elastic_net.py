@@ -42,8 +42,8 @@ class ElasticNet:
         self, loss: Loss, Cs: Sequence[float] | Array, settings: Settings, start: Array | None = None
     ) -> list[Fit]:
         """One fit for each C, in the order given. `start` is for the smallest."""
-        unit, order = self.penalty(loss), np.argsort(Cs, kind="stable")
-        fits = fit_path(loss, [unit.times(1 / Cs[index]) for index in order], settings, start)
+        order = np.argsort(Cs, kind="stable")
+        fits = fit_path(loss, self.penalty(loss), [1 / float(Cs[index]) for index in order], settings, start)
         return [fits[place] for place in np.argsort(order)]
 
     def grid(self, loss: Loss, count: int, span: float | None = None) -> Array:
@@ -57,8 +57,8 @@ class ElasticNet:
             point = loss.evaluate(_without_penalised_columns(loss, lasso))
             if not np.isfinite(point.gradient).all():
                 require_finite(*loss.design.column_range())
-            pull = lasso.times(0.0).violation(point.coef, point.gradient).max(axis=1, keepdims=True)
-            steepest = (pull / lasso.l1).max(where=lasso.l1 > 0, initial=0.0)
+            entry = lasso.entry_strengths(point.gradient, loss.shape[1])
+            steepest = entry.max(where=(lasso.l1.ravel() > 0) & ~point.coef.any(axis=1), initial=0.0)
         if span is None:
             span = 100.0 if loss.design.n_columns > loss.design.n_rows else 1e4
             span *= max(1.0, 0.1 / max(self.l1_ratio, _LEAST_L1_RATIO))

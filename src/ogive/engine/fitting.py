@@ -1,6 +1,6 @@
 """The engine's front door: fit one penalty, or a path of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from ogive.engine.compilation import Array
 from ogive.engine.likelihoods import Multinomial
 from ogive.engine.loss import Loss, Point
-from ogive.engine.penalty import Penalty
+from ogive.engine.penalty import LOWER, Penalty
 from ogive.engine.solvers.choice import choose_stepper
 from ogive.engine.solvers.newton import Settings, minimise
+from ogive.engine.solvers.path import follow_path
 from ogive.engine.solvers.quasi_newton import pass_cost
-from ogive.engine.solvers.working_set import descend_on_working_sets, needs_working_set
+from ogive.engine.solvers.working_set import follow_on_working_sets, needs_working_set
 from ogive.engine.threads import own_threads
 
 _DEFAULTS = Settings()
@@ -49,35 +50,25 @@ def fit(loss: Loss, penalty: Penalty, settings: Settings = _DEFAULTS, start: Arr
     Without a penalty the engine cannot tell separated data, on which the objective has no minimum, from
     a solved problem; `ogive.separability` does.
     """
-    return fit_path(loss, [penalty], settings, start)[0]
+    return fit_path(loss, penalty, [1.0], settings, start)[0]
 
 
 def fit_path(
-    loss: Loss, penalties: Sequence[Penalty], settings: Settings = _DEFAULTS, start: Array | None = None
+    loss: Loss,
+    penalty: Penalty,
+    strengths: Sequence[float],
+    settings: Settings = _DEFAULTS,
+    start: Array | None = None,
 ) -> list[Fit]:
-    """Fit each penalty from the fit before it. They should differ only in strength, strongest first."""
+    """Fit several multiples of a penalty, strongest first, each from the fit before it."""
     if pass_cost(loss) < _SMALL_PASS and not settings.rough and settings.tol <= _DEFAULTS.tol:
         settings = replace(settings, tol=min(settings.tol, 1e-7))
     # Overflow in a trial step is expected, and the results are checked.
     with own_threads(), np.errstate(all="ignore"):
         is_present = loss.likelihood.class_weights() > 0
         if loss.design.has_intercept and not is_present.all():
-            return _fit_present_classes(loss, penalties, settings, is_present)
-        fits = [
-            Fit(_centred_over_classes(loss.design.to_raw(coef), penalty), n_iter, converged)
-            for penalty, (coef, n_iter, converged) in zip(
-                penalties, _descend(loss, penalties, settings, start), strict=True
-            )
-        ]
-        if (
-            not all(each.converged for each in fits)
-            and (scale := _rescuing_scale(loss, penalties[-1])) is not None
-        ):
-            divided = [penalty.for_divided(scale) for penalty in penalties]
-            fits = fit_path(loss.on_design(loss.design.divided(scale)), divided, settings)
-            for each in fits:
-                each.coef[1:] /= scale[:, None]
-        return fits
+            return _fit_present_classes(loss, penalty, strengths, settings, is_present)
+        return _fit_all_classes(loss, penalty, strengths, settings, start)
 
 
 def require_finite(low: Array, high: Array) -> None:
@@ -87,24 +78,22 @@ def require_finite(low: Array, high: Array) -> None:
         raise NonFiniteColumnError(int(bad[0]), bool(np.isnan(low[bad[0]])))
 
 
-def _descend(
-    loss: Loss, penalties: Sequence[Penalty], settings: Settings, start: Array | None
-) -> Iterator[tuple[Array, int, bool]]:
-    is_smooth = all(penalty.is_smooth for penalty in penalties)
-    is_wide = not is_smooth and needs_working_set(loss)
-    point = _first_point(loss, penalties[0], start, not is_wide)
-    # The first pass doubles as the check of the input: NaN and infinity reach the gradient.
-    if not np.isfinite(point.gradient).all():
-        require_finite(*loss.design.column_range())
-    if is_wide:
-        yield from descend_on_working_sets(loss, penalties, point, settings)
-        return
-    stepper = choose_stepper(loss, is_smooth, is_unpenalised=not penalties[-1].l2.any())
-    reach = loss.design.reach if len(penalties) > 3 else None
-    for penalty in penalties:
-        descent = minimise(loss, penalty, point, stepper, settings, reach)
-        point = descent.point
-        yield descent.coef, descent.n_iter, descent.converged
+def _fit_all_classes(
+    loss: Loss, penalty: Penalty, strengths: Sequence[float], settings: Settings, start: Array | None
+) -> list[Fit]:
+    in_working_sets = not penalty.is_smooth and needs_working_set(loss, penalty, len(strengths))
+    point = _first_point(loss, penalty.times(strengths[0]), start, with_pilot=not in_working_sets)
+    scale = _rescuing_scale(loss, penalty.times(strengths[-1]), point)
+    if scale is not None:
+        divided = loss.on_design(loss.design.divided(scale))
+        fits = _fit_all_classes(divided, penalty.for_divided(scale), strengths, settings, None)
+        return [replace(each, coef=each.coef / np.append(1.0, scale)[:, None]) for each in fits]
+    if in_working_sets:
+        results = follow_on_working_sets(loss, penalty, strengths, point, settings)
+    else:
+        descents = follow_path(loss, penalty, strengths, point, settings)
+        results = ((loss.design.to_raw(each.coef), each.n_iter, each.converged) for each in descents)
+    return [Fit(_centred_over_classes(coef, penalty), n_iter, done) for coef, n_iter, done in results]
 
 
 def _first_point(loss: Loss, penalty: Penalty, start: Array | None, with_pilot: bool) -> Point:
@@ -138,34 +127,32 @@ def _pilot(loss: Loss, penalty: Penalty) -> Array | None:
     # There is no point in solving the sample more exactly than it resembles the whole.
     settings = Settings(tol=0.2 * (n_coef / size) ** 0.5, max_iter=30, rough=True)
     point = _first_point(part, penalty, None, with_pilot=True)
-    return minimise(part, penalty, point, choose_stepper(part, penalty.is_smooth), settings).coef
+    return minimise(part, penalty, point, choose_stepper(part, penalty), settings).coef
 
 
 def _centred_over_classes(coef: Array, penalty: Penalty) -> Array:
     """Make each row sum to zero over the classes wherever that does not raise the objective."""
     if coef.shape[1] > 1:
-        is_free = penalty.l1.ravel() == 0
-        if penalty.bounds is not None:
-            is_free &= np.isinf(np.hstack(penalty.bounds)).all(axis=1)
+        is_free = (penalty.l1.ravel() == 0) & np.isinf(penalty.terms[LOWER:]).all(axis=0)
         coef -= coef.mean(axis=1, keepdims=True) * is_free[:, None]
     return coef
 
 
 def _fit_present_classes(
-    loss: Loss, penalties: Sequence[Penalty], settings: Settings, is_present: Array
+    loss: Loss, penalty: Penalty, strengths: Sequence[float], settings: Settings, is_present: Array
 ) -> list[Fit]:
     """A class with no weight has its intercept at minus infinity, and no effect on the others."""
     require_finite(*loss.design.column_range())
     blank = np.zeros(loss.shape)
     blank[0] = np.where(is_present, 0.0, _ABSENT) if loss.shape[1] > 1 else _ABSENT * (2 * is_present[0] - 1)
     if np.count_nonzero(is_present) < 2:
-        return [Fit(penalty.clip(blank).copy(), 0, True) for penalty in penalties]
+        return [Fit(penalty.clip(blank).copy(), 0, True) for _ in strengths]
     assert isinstance(loss.likelihood, Multinomial)
     renumbered = np.maximum(np.cumsum(is_present) - 1, 0)[loss.likelihood.y]
     likelihood = Multinomial(renumbered, np.count_nonzero(is_present), loss.likelihood.weights)
     offset = None if loss.offset is None else loss.offset[:, is_present]
-    fits = fit_path(Loss(loss.design, likelihood, offset), penalties, settings)
-    for index, (penalty, each) in enumerate(zip(penalties, fits, strict=True)):
+    fits = fit_path(Loss(loss.design, likelihood, offset), penalty, strengths, settings)
+    for index, each in enumerate(fits):
         coef = penalty.clip(blank).copy()
         coef[0] += each.coef[0].min()
         coef[:, is_present] = each.coef
@@ -173,8 +160,15 @@ def _fit_present_classes(
     return fits
 
 
-def _rescuing_scale(loss: Loss, penalty: Penalty) -> Array | None:
-    """Powers of two for the columns whose squares overflow or underflow, if there are any."""
+def _rescuing_scale(loss: Loss, penalty: Penalty, point: Point) -> Array | None:
+    """Powers of two for the columns whose squares overflow or underflow, if there are any.
+
+    The first pass doubles as the check of the input: such values, NaN and infinity all show in the gradient.
+    """
+    pull = np.abs(point.gradient[1:]) / point.loss
+    if pull.max(initial=0.0) < _EXTREME and not pull[pull < 1 / _EXTREME].any():
+        return None
+    require_finite(*loss.design.column_range())
     size = np.maximum(loss.design.reach[1:], np.sqrt(penalty.l2[1:, 0]))
     is_extreme = np.isfinite(size) & (size > 0) & ((size > _EXTREME) | (size < 1 / _EXTREME))
     return np.where(is_extreme, np.ldexp(0.5, np.frexp(size)[1]), 1.0) if is_extreme.any() else None

@@ -10,6 +10,7 @@ from ogive.engine.designs import Design
 from ogive.engine.designs.base import Rows
 from ogive.engine.likelihoods import Curvature, Likelihood
 from ogive.engine.sampling import Sample, draw_sample
+from ogive.engine.threads import run_tasks, split_rows
 from ogive.engine.vector_math import UNDERFLOW
 
 
@@ -66,11 +67,20 @@ class Loss:
         return curvature.assemble(self.design.grams(weigh, curvature.n_grams, sample.rows))
 
     def hessian_product(self, curvature: Curvature, direction: Array) -> Array:
-        return self.design.sweep(direction, np.empty((self.design.n_rows, self.shape[1])), curvature.apply)
+        moves = np.empty((self.design.n_rows, self.shape[1]), direction.dtype)
+        return self.design.sweep(direction, moves, curvature.apply)
 
     def largest_move(self, before: Point, after: Point) -> float:
         """The largest change in the score of a row that counts."""
-        return _largest_move(before.scores, after.scores, self.likelihood.weights)
+        old, new, weights = before.scores, after.scores, self.likelihood.weights
+
+        def measure(rows: slice) -> float:
+            move, size = _largest_change(old[rows], new[rows])
+            return (
+                move if size < -UNDERFLOW / 2 else _largest_felt_change(old[rows], new[rows], weights[rows])
+            )
+
+        return max(run_tasks(measure, split_rows(len(old), old.size)))
 
     def null_coef(self) -> Array:
         """A start with no slopes, which is the optimum among such models unless there is an offset."""
@@ -105,24 +115,28 @@ class Loss:
 
 
 @kernel
-def _largest_move(before: Array, after: Array, weights: Array) -> float:
-    """Scores so far out that they have no curvature left may move freely."""
-    n_outputs = before.shape[1]
+def _largest_change(before: Array, after: Array) -> tuple[float, float]:
+    """The largest difference, and the largest magnitude."""
+    old, new = before.ravel(), after.ravel()
     # Non-negative floats order as their bits do, and a maximum of integers vectorises.
-    largest = 0
-    if n_outputs == 1:
-        old, new = before.ravel(), after.ravel()
-        for i in range(len(weights)):
-            gone = max(old[i], new[i]) < UNDERFLOW or min(old[i], new[i]) > -UNDERFLOW
-            move = 0.0 if gone or weights[i] == 0 else abs(new[i] - old[i])
-            largest = max(largest, np.float64(move).view(np.int64))  # type: ignore[assignment]
-        return np.int64(largest).view(np.float64)
-    bound = 0.0
+    change = size = np.int64(0)
+    for at in range(len(old)):
+        change = max(change, np.float64(abs(new[at] - old[at])).view(np.int64))
+        size = max(size, np.float64(abs(new[at])).view(np.int64))
+    return np.int64(change).view(np.float64), np.int64(size).view(np.float64)
+
+
+@kernel
+def _largest_felt_change(before: Array, after: Array, weights: Array) -> float:
+    """Leaves out rows of zero weight, and scores so far out that they have no curvature left."""
+    largest = 0.0
     for i in range(len(weights)):
         best = 0
-        for k in range(1, n_outputs):
+        for k in range(1, after.shape[1]):
             best = k if after[i, k] > after[i, best] else best
-        for k in range(n_outputs if weights[i] > 0 else 0):
-            was, now = before[i, k] - before[i, best], after[i, k] - after[i, best]
-            bound = max(bound, 0.0 if max(was, now) < UNDERFLOW else abs(now - was))
-    return bound
+        old_base, new_base = (before[i, best], after[i, best]) if after.shape[1] > 1 else (0.0, 0.0)
+        for k in range(after.shape[1] if weights[i] > 0 else 0):
+            old, new = before[i, k] - old_base, after[i, k] - new_base
+            if max(old, new) > UNDERFLOW and min(old, new) < -UNDERFLOW:
+                largest = max(largest, abs(new - old))
+    return largest

@@ -1,72 +1,113 @@
 """The elastic-net penalty and the bounds on the coefficients."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ogive.engine.compilation import Array
+from ogive.engine.compilation import Array, kernel
+
+L1, L2, LOWER, UPPER = range(4)
 
 
 @dataclass
 class Penalty:
     """sum_j l1_j |b_j| + l2_j b_j^2 / 2, with lower_j <= b_j <= upper_j.
 
-    Each array has the shape (1 + n_columns, 1): the intercept comes first, and all classes share a row.
+    `terms` has those four rows, and a column for each row of the coefficients: the intercept comes
+    first, and all classes share one.
     """
 
-    l1: Array
-    l2: Array
-    bounds: tuple[Array, Array] | None = None
-    is_smooth: bool = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.is_smooth = self.bounds is None and not self.l1.any()
+    terms: Array
+    is_bounded: bool
+    is_smooth: bool
 
     @classmethod
     def none(cls, n_columns: int) -> "Penalty":
-        zeros = np.zeros((n_columns + 1, 1))
-        return cls(zeros, zeros)
+        return cls.on_columns(np.zeros(n_columns), np.zeros(n_columns))
 
     @classmethod
     def on_columns(cls, l1: Array, l2: Array, bounds: tuple[Array, Array] | None = None) -> "Penalty":
         """From one value for each column of X. The intercept is left free."""
-        if bounds is not None:
-            bounds = (_below(-np.inf, bounds[0]), _below(np.inf, bounds[1]))
-        return cls(_below(0.0, l1), _below(0.0, l2), bounds)
+        terms = np.empty((4, len(l1) + 1))
+        terms[:, 0] = 0.0, 0.0, -np.inf, np.inf
+        terms[L1, 1:], terms[L2, 1:] = l1, l2
+        terms[LOWER, 1:], terms[UPPER, 1:] = bounds or (-np.inf, np.inf)
+        return cls(terms, bounds is not None, bounds is None and not l1.any())
+
+    @cached_property
+    def l1(self) -> Array:
+        return self.terms[L1, :, None]
+
+    @cached_property
+    def l2(self) -> Array:
+        return self.terms[L2, :, None]
 
     def times(self, strength: float) -> "Penalty":
-        return Penalty(self.l1 * strength, self.l2 * strength, self.bounds)
+        terms = self.terms.copy()
+        terms[:LOWER] *= strength
+        return Penalty(terms, self.is_bounded, self.is_smooth or (strength == 0 and not self.is_bounded))
 
     def on_rows(self, rows: Array) -> "Penalty":
-        bounds = self.bounds and (self.bounds[0][rows], self.bounds[1][rows])
-        return Penalty(self.l1[rows], self.l2[rows], bounds)
+        return Penalty(self.terms.take(rows, axis=1), self.is_bounded, self.is_smooth)
 
     def for_divided(self, scale: Array) -> "Penalty":
         """The same penalty for columns that were divided by `scale`."""
-        scale = _below(1.0, scale)
-        bounds = self.bounds and (self.bounds[0] * scale, self.bounds[1] * scale)
-        return Penalty(self.l1 / scale, self.l2 / scale / scale, bounds)
+        terms = self.terms.copy()
+        terms[:LOWER, 1:] /= scale
+        terms[L2, 1:] /= scale
+        terms[LOWER:, 1:] *= scale
+        return Penalty(terms, self.is_bounded, self.is_smooth)
 
     def value(self, coef: Array) -> float:
-        ridge = 0.5 * np.vdot(self.l2 * coef, coef)
-        return float(ridge if self.is_smooth else ridge + (self.l1 * np.abs(coef)).sum())
+        return _value(self.terms, coef)
+
+    def slope(self, coef: Array, gradient: Array, direction: Array, side: float) -> float:
+        """The derivative of loss plus penalty along `direction`, just after (+1) or before (-1) `coef`."""
+        return _slope(self.terms, coef, gradient, direction, side)
 
     def clip(self, coef: Array) -> Array:
-        return coef if self.bounds is None else np.clip(coef, *self.bounds)
+        if not self.is_bounded:
+            return coef
+        return np.clip(coef, self.terms[LOWER, :, None], self.terms[UPPER, :, None])
 
-    def violation(self, coef: Array, gradient: Array) -> Array:
-        """How steeply the objective falls along each coefficient; negative where it is held in place."""
-        gradient = gradient + self.l2 * coef
-        up = -gradient - np.where(coef < 0, -self.l1, self.l1)
-        down = gradient + np.where(coef > 0, self.l1, -self.l1)
-        if self.bounds is not None:
-            up[coef >= self.bounds[1]] = -np.inf
-            down[coef <= self.bounds[0]] = -np.inf
-        return np.maximum(up, down)
+    def entry_strengths(self, gradient: Array, n_outputs: int) -> Array:
+        """The multiple of this penalty below which a row of zero coefficients would move.
+
+        `gradient` may hold several gradients side by side; the result has a row for each.
+        """
+        out = np.empty((gradient.shape[1] // n_outputs, len(gradient)))
+        _entry_strengths(self.terms, gradient, out)
+        return out
 
 
-def _below(first: float, values: Array) -> Array:
-    out = np.empty((len(values) + 1, 1))
-    out[0] = first
-    out[1:, 0] = values
-    return out
+@kernel
+def _value(terms: Array, coef: Array) -> float:
+    total = 0.0
+    for j in range(len(coef)):
+        for k in range(coef.shape[1]):
+            total += abs(coef[j, k]) * (terms[L1, j] + 0.5 * terms[L2, j] * abs(coef[j, k]))
+    return total
+
+
+@kernel
+def _slope(terms: Array, coef: Array, gradient: Array, direction: Array, side: float) -> float:
+    total = 0.0
+    for j in range(len(coef)):
+        for k in range(coef.shape[1]):
+            x, along = coef[j, k], direction[j, k]
+            l1 = terms[L1, j] if (side * along if x == 0 else x) > 0 else -terms[L1, j]
+            total += (gradient[j, k] + terms[L2, j] * x + l1) * along
+    return total
+
+
+@kernel
+def _entry_strengths(terms: Array, gradient: Array, out: Array) -> None:
+    n_outputs = gradient.shape[1] // len(out)
+    for j in range(len(gradient)):
+        up, down, inverse = -1.0 * (terms[UPPER, j] > 0), 1.0 * (terms[LOWER, j] < 0), 1 / terms[L1, j]
+        for index in range(len(out)):
+            pull = 0.0
+            for at in range(index * n_outputs, (index + 1) * n_outputs):
+                pull = max(pull, up * gradient[j, at], down * gradient[j, at])
+            out[index, j] = pull * inverse if pull > 0 else 0.0

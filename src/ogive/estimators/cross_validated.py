@@ -2,13 +2,13 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
 from ogive.engine import Array, ElasticNet, Fit, Settings
 from ogive.estimators.fold_scores import FoldScorer, accepts_weights
@@ -47,6 +47,9 @@ class LogisticRegressionCV(LinearClassifier):
     coefs_paths_ : array of shape (n_folds, n_l1_ratios, n_Cs, 1 or n_classes, n_coefficients)
         With the intercept, if there is one, as a last coefficient.
     """
+
+    # Weights given to `score` are the scorer's alone.
+    __metadata_request__score: ClassVar = {"sample_weight": UNUSED}
 
     def __init__(
         self,

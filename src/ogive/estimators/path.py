@@ -85,5 +85,7 @@ def finite_Cs(Cs: Any) -> Array:
 
 def stacked(fits: list[Fit], columns: Columns) -> tuple[Array, Array]:
     """The slopes and the intercepts of several fits, in the user's layout."""
-    slopes = np.array([columns.to_user_order(each.coef[1:]).T for each in fits])
+    slopes = np.empty((len(fits), *fits[0].coef[1:].T.shape))
+    for line, each in zip(slopes, fits, strict=True):
+        line[:] = columns.to_user_order(each.coef[1:]).T
     return slopes, np.array([each.coef[0] for each in fits])

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ogive.engine import Array, ElasticNet, Fit, Settings, fit, own_threads
+from ogive.engine.fitting import require_finite
 from ogive.inputs import Columns, Training
 
 
@@ -19,12 +20,34 @@ def solve(
     training: Training, net: ElasticNet, C: float, settings: Settings, start: Array | None = None
 ) -> Fit:
     loss = training.loss
-    if settings.max_iter == 0 and start is None:
-        start = np.zeros(loss.shape)
     with training.columns.naming_bad_values():
-        result = fit(loss, net.penalty(loss, C), settings, start)
+        penalty = net.penalty(loss, C)
+        if settings.max_iter == 0:
+            require_finite(*loss.design.column_range())
+            result = Fit(penalty.clip(np.zeros(loss.shape) if start is None else start), 0, False)
+        elif penalty.is_smooth and not penalty.l2.any():
+            result = _solve_unpenalised(training, settings, start)
+        else:
+            result = fit(loss, penalty, settings, start)
     warn_unless_converged([result], settings)
     return result
+
+
+def _solve_unpenalised(training: Training, settings: Settings, start: Array | None) -> Fit:
+    from ogive.separability import fit_unpenalised
+    from ogive.separability.warning import SeparationWarning
+
+    result, columns = fit_unpenalised(training.loss, settings, start), training.columns
+    if result.separation.separated:
+        places = columns.to_user_order(np.arange(training.loss.design.n_columns))
+        finding = result.separation.named(columns.coefficient_names(), training.outcome.classes, places)
+        warnings.warn(
+            f"{finding} The coefficients returned are large enough to predict as that limit does, but their size "
+            "means nothing. Use a finite C, or ogive.fit for Firth's method.",
+            SeparationWarning,
+            stacklevel=4,
+        )
+    return Fit(result.coef, result.n_iter, result.converged)
 
 
 def warn_unless_converged(fits: Sequence[Fit], settings: Settings) -> None:

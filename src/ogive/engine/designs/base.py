@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol
+from math import prod
+from typing import Any, Protocol
 
 import numpy as np
 import scipy.sparse
@@ -102,14 +103,17 @@ class Design(ABC):
         )
 
     def sweep(self, coef: Array, scores: Array, respond: Callable[[slice, Array], Array]) -> Array:
-        """Fill `scores` with Z @ coef and return Z' @ respond(rows, scores[rows]), reading X once."""
+        """Fill `scores` with Z @ coef and return Z' @ respond(rows, scores[rows]), reading X once.
+
+        With several outputs, float32 coefficients and scores make the whole product single precision.
+        """
 
         def visit(rows: slice, out: Array) -> None:
             block, block_scores = self.block(rows), scores[rows]
             block.scores(coef, block_scores)
             block.add_transposed(respond(rows, block_scores), out)
 
-        return self.column_sums(visit, coef.shape[1])
+        return self.column_sums(visit, coef.shape[1], coef.dtype)
 
     def grams(self, weigh: Callable[[Rows], Array], count: int, sample: Array | None = None) -> Array:
         """Z' diag(w) Z for each of the `count` columns w >= 0 of `weigh(rows)`, along the last axis.
@@ -126,25 +130,31 @@ class Design(ABC):
                 self.take(rows).block(slice(0, len(rows))).add_half_grams(weigh(rows), out)
 
         n_rows = self.n_rows if sample is None else len(sample)
-        height = max(256, int(BLOCK_ENTRIES / (4 * (self.row_cost + count))))
+        height = max(256, int(BLOCK_ENTRIES / (2 * (self.row_cost + count))))
         half = _sum_blocks(visit, n_rows, height, (self.gram_cost + 4) * count, (size, size, count))
         if not self.has_intercept:
             half[0] = half[:, 0] = 0.0
         return half + half.transpose(1, 0, 2)
 
-    def column_sums(self, visit: Callable[[slice, Array], None], n_outputs: int) -> Array:
+    def column_sums(
+        self, visit: Callable[[slice, Array], None], n_outputs: int, dtype: Any = np.float64
+    ) -> Array:
         """Add up what `visit(rows, out)` adds to an array shaped like the coefficients."""
-        total = self.for_blocks(visit, n_outputs, (self.n_columns + 1, n_outputs))
+        total = self.for_blocks(visit, n_outputs, (self.n_columns + 1, n_outputs), dtype)
         if not self.has_intercept:
             total[0] = 0.0
         return total
 
     def for_blocks(
-        self, visit: Callable[[slice, Array], None], n_outputs: int, shape: tuple[int, ...] = (0,)
+        self,
+        visit: Callable[[slice, Array], None],
+        n_outputs: int,
+        shape: tuple[int, ...] = (0,),
+        dtype: Any = np.float64,
     ) -> Array:
         """Call `visit(rows, out)` on every block, on threads, and return the sum of the `out` arrays."""
         cost = (self.row_cost + 8) * (1 + n_outputs) / 2
-        return _sum_blocks(visit, self.n_rows, self.block_height(n_outputs), cost, shape)
+        return _sum_blocks(visit, self.n_rows, self.block_height(n_outputs), cost, shape, dtype)
 
     def block_height(self, n_outputs: int) -> int:
         return max(16, int(BLOCK_ENTRIES / (self.row_cost + 2 * n_outputs)))
@@ -162,18 +172,20 @@ class Design(ABC):
 
 
 def _sum_blocks(
-    visit: Callable[[slice, Array], None], n_rows: int, height: int, row_cost: float, shape: tuple[int, ...]
+    visit: Callable[[slice, Array], None],
+    n_rows: int,
+    height: int,
+    row_cost: float,
+    shape: tuple[int, ...],
+    dtype: Any = np.float64,
 ) -> Array:
     def task(part: slice) -> Array:
-        out = np.zeros(shape)
+        out = np.zeros(shape, dtype)
         for start in range(part.start, part.stop, height):
             visit(slice(start, min(start + height, part.stop)), out)
         return out
 
-    size = 1
-    for extent in shape:
-        size *= extent
-    total, *others = run_tasks(task, split_rows(n_rows, n_rows * row_cost, size))
+    total, *others = run_tasks(task, split_rows(n_rows, n_rows * row_cost, prod(shape)))
     for other in others:
         total += other
     return total

@@ -1,6 +1,7 @@
 """A dense matrix of any real type and memory order, read where it lies."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -38,16 +39,39 @@ class Dense(Design):
         self.kernels = dense_kernels.BY_ROW if self.by_row else dense_kernels.BY_COLUMN
         self.lines = self.X if self.by_row else self.X.T
         self.row_cost = self.n_columns + 1
-        self.gram_cost = self.row_cost * (2 + self.row_cost / 12)
+        self.gram_cost = 30 + self.row_cost * (1.5 + self.row_cost / 22)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return self.X.flags.forc and self.n_columns > 30 and not self.centre.any()
+
+    def suits_blas(self, other: Array) -> bool:
+        """Whether X can be multiplied where it lies, and has columns enough to gain from that."""
+        return self._is_plain and self.X.dtype == other.dtype
 
     def block(self, rows: slice) -> "DenseBlock":
         return DenseBlock(self, rows)
 
     def block_height(self, n_outputs: int) -> int:
         height = super().block_height(n_outputs)
-        if n_outputs > 1:  # the block is copied, and BLAS packs it again
-            return max(height // 4, 64 if self.by_row else 256)
-        return height if self.by_row else max(height, 1024)
+        if n_outputs > 1:
+            return max(height, 64 if self.by_row else 256)
+        # With one output the second reading is nearly free if the block fits the faster cache.
+        return max(height // 2, 16 if self.by_row else 1024) if self.n_columns > 30 else height
+
+    def transposed(self, residual: Array) -> Array:
+        if residual.shape[1] == 1 or self.n_columns <= self.n_rows:
+            return super().transposed(residual)
+        # Blocks of a wide matrix's rows would each write the whole result, so it is split by columns.
+        out = np.empty((self.n_columns + 1, residual.shape[1]))
+        out[0] = residual.sum(axis=0) * self.has_intercept
+
+        def visit(columns: slice) -> None:
+            X, centre = self.X[:, columns], self.centre[columns]
+            np.matmul((X - centre if centre.any() else X).T, residual, out=out[1:][columns])
+
+        run_tasks(visit, split_rows(self.n_columns, self.X.size * residual.shape[1] / 8))
+        return out
 
     def take(self, rows: Array) -> "Dense":
         X = self.X.take(rows, axis=0) if self.X.flags.c_contiguous else self._gather(self.X.T, rows).T
@@ -69,9 +93,17 @@ class Dense(Design):
         return scipy.sparse.csc_array(self.X - self.centre)
 
     def column_range(self) -> tuple[Array, Array]:
-        parts = split_rows(self.n_rows, self.X.size, self.n_columns)
-        ranges = run_tasks(lambda rows: (self.X[rows].min(axis=0), self.X[rows].max(axis=0)), parts)
-        both = np.array(ranges, dtype=np.float64)
+        def extremes(rows: slice) -> Array:
+            X = self.X[rows]
+            if X.flags.c_contiguous and X.size and (fold := min(len(X), 512 // max(1, self.n_columns))) > 1:
+                # NumPy is slow on short rows, so several are laid end to end.
+                long = X[: len(X) // fold * fold].reshape(len(X) // fold, -1)
+                X = np.vstack(
+                    (long.min(axis=0).reshape(fold, -1), long.max(axis=0).reshape(fold, -1), X[-fold:])
+                )
+            return np.array((X.min(axis=0), X.max(axis=0)), dtype=np.float64)
+
+        both = np.array(run_tasks(extremes, split_rows(self.n_rows, self.X.size, self.n_columns)))
         return both[:, 0].min(axis=0), both[:, 1].max(axis=0)
 
     def variances(self, shares: Array) -> Array:
@@ -97,41 +129,47 @@ class Dense(Design):
 
 
 class DenseBlock:
-    """One output runs straight on X. Several go through BLAS, on a centred float64 copy of the block."""
+    """One output runs straight on X. Several go through BLAS, if need be on a centred copy of the block."""
 
     def __init__(self, design: Dense, rows: slice) -> None:
-        self._design = design
+        self._design, self._rows = design, rows
         self._height = rows.stop - rows.start
         self._where = (design.lines, rows.start, rows.stop, design.centre)
         self._loaded: Array | None = None
 
-    def load(self, factor: Array) -> Array:
+    def load(self, factor: Array, dtype: Any = np.float64) -> Array:
         """The block of Z with each row multiplied by its factor."""
         design = self._design
-        out = np.empty((self._height, design.n_columns + 1), order="C" if design.by_row else "F")
+        out = np.empty((self._height, design.n_columns + 1), dtype, order="C" if design.by_row else "F")
         design.kernels.load(*self._where, factor, out if design.by_row else out.T)
         return out
 
-    @property
-    def values(self) -> Array:
+    def values(self, dtype: Any = np.float64) -> Array:
         if self._loaded is None:
-            self._loaded = self.load(np.ones(self._height))
+            self._loaded = self.load(np.ones(self._height), dtype)
         return self._loaded
 
     def scores(self, coef: Array, out: Array) -> None:
         if coef.shape[1] == 1:
             self._design.kernels.scores(*self._where, coef.ravel(), out.ravel())
+        elif self._design.suits_blas(coef):
+            np.matmul(self._design.X[self._rows], coef[1:], out=out)
+            out += coef[0]
         else:
-            np.matmul(self.values, coef, out=out)
+            np.matmul(self.values(coef.dtype), coef, out=out)
 
     def add_transposed(self, residual: Array, out: Array) -> None:
         if residual.shape[1] == 1:
             self._design.kernels.transposed(*self._where, residual.ravel(), out.ravel())
+        elif self._design.suits_blas(out):
+            out[0] += np.ones(self._height, out.dtype) @ residual
+            out[1:] += self._design.X[self._rows].T @ residual
         else:
-            out += self.values.T @ residual
+            out += self.values(out.dtype).T @ residual
 
     def add_squares(self, weights: Array, out: Array) -> None:
-        out += np.square(self.values).T @ weights
+        values = self.load(np.ones(self._height))
+        out += np.square(values, out=values).T @ weights
 
     def add_half_grams(self, weights: Array, out: Array) -> None:
         if weights.shape[1] < _MANY_GRAMS:
@@ -141,9 +179,9 @@ class DenseBlock:
             return
         first, second = _pairs(len(out))
         sums = np.zeros((len(first), weights.shape[1]))
-        height = max(64, BLOCK_ENTRIES // len(first))
+        height = max(128, BLOCK_ENTRIES // len(first))
         for start in range(0, self._height, height):
-            lines = np.ascontiguousarray(self.values[start : start + height].T)
+            lines = np.ascontiguousarray(self.values()[start : start + height].T)
             products = np.empty((len(first), lines.shape[1]))
             dense_kernels.pair_products(lines, products)
             sums += products @ weights[start : start + height]
@@ -162,7 +200,7 @@ def _spread(n_rows: int, count: int) -> Array:
 
 
 def _choose_centre(X: Array, weights: Array | None) -> Array:
-    """The point nearest to zero in the range of a few rows.
+    """The point nearest to zero in the range of a few rows, for columns that lie far from zero.
 
     Unlike a mean it costs no pass over X, no outlier moves it, flags keep their zeros and a constant
     column becomes exactly zero.
@@ -175,4 +213,6 @@ def _choose_centre(X: Array, weights: Array | None) -> Array:
     if not len(rows):
         return np.zeros(X.shape[1])
     probe = X[rows]
-    return np.minimum(np.maximum(probe.min(axis=0), 0.0, dtype=np.float64), probe.max(axis=0))
+    low, high = probe.min(axis=0).astype(np.float64), probe.max(axis=0).astype(np.float64)
+    nearest = np.minimum(np.maximum(low, 0.0), high)
+    return np.where(np.abs(nearest) > 4 * (high - low), nearest, 0.0)

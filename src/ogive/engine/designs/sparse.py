@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse
 
-from ogive.engine.compilation import Array, kernel, read_only
+from ogive.engine.compilation import Array, read_only
+from ogive.engine.designs import sparse_kernels
 from ogive.engine.designs.base import RARE_SHARE
 
 
@@ -56,19 +57,36 @@ class SparseRows:
         rare = (counts > 0) & (counts < RARE_SHARE * self.shape[0])
         if not rare.any():
             return None
-        out = np.zeros((self.shape[0], 1))
-        _add_scores(self.starts, self.columns, None, (rare / np.maximum(counts, 1))[:, None].copy(), out)
-        return out.ravel()
+        out = np.zeros(self.shape[0])
+        sparse_kernels.add_products(self.starts, self.columns, None, rare / np.maximum(counts, 1), out)
+        return out
+
+    @cached_property
+    def transpose(self) -> "SparseRows":
+        return SparseRows(self.by_columns.T)
 
     def add_scores(self, rows: slice, slopes: Array, out: Array) -> None:
-        _add_scores(*self._entries(rows), slopes, out)
+        if slopes.shape[1] == 1:
+            sparse_kernels.add_products(*self._entries(rows), slopes.ravel(), out.ravel())
+        else:
+            sparse_kernels.add_matrix_products(*self._entries(rows), np.ascontiguousarray(slopes), out)
 
-    def add_transposed(self, rows: slice, residual: Array, out: Array, squared: bool = False) -> None:
-        _add_transposed(*self._entries(rows), squared, np.ascontiguousarray(residual), out)
+    def add_transposed(self, rows: slice, residual: Array, out: Array) -> None:
+        _add_transposed(self._entries(rows), residual, out)
+
+    def add_squares(self, rows: slice, weights: Array, out: Array) -> None:
+        starts, columns, values = self._entries(rows)
+        if values is not None:
+            entries = slice(starts[0], starts[-1])
+            squares = read_only(np.square(values[entries], dtype=np.float64))
+            starts, columns, values = read_only(starts - starts[0]), columns[entries], squares
+        _add_transposed((starts, columns, values), weights, out)
 
     def add_half_grams(self, rows: slice, weights: Array, first: int, out: Array) -> None:
         """Add to `out[first:, first:]`."""
-        _add_half_grams(*self._entries(rows), weights, np.uint64(first), out)
+        sparse_kernels.add_half_grams(
+            *self._entries(rows), np.ascontiguousarray(weights), np.uint64(first), out
+        )
 
     def _entries(self, rows: slice) -> tuple[Array, Array, Array | None]:
         return self.starts[rows.start : rows.stop + 1], self.columns, self.values
@@ -94,63 +112,13 @@ class Codes(SparseRows):
         return Codes(self.codes.take(rows, axis=0), self.shape[1])
 
 
+def _add_transposed(entries: tuple[Array, Array, Array | None], matrix: Array, out: Array) -> None:
+    if matrix.shape[1] == 1:
+        sparse_kernels.add_transposed_products(*entries, matrix.ravel(), out.ravel())
+    else:
+        sparse_kernels.add_transposed_matrix_products(*entries, np.ascontiguousarray(matrix), out)
+
+
 def _unsigned(index: Array) -> Array:
     """Unsigned indices spare Numba the test for counting from the end."""
     return read_only(np.ascontiguousarray(index).view(f"u{index.itemsize}"))
-
-
-@kernel
-def _add_scores(starts: Array, columns: Array, values: Array | None, slopes: Array, out: Array) -> None:
-    n_outputs = slopes.shape[1]
-    flat = slopes.ravel()
-    for i in range(len(starts) - 1):
-        if n_outputs == 1:
-            total = 0.0
-            for at in range(starts[i], starts[i + 1]):
-                total += flat[columns[at]] * (1.0 if values is None else values[at])
-            out[i, 0] += total
-            continue
-        for at in range(starts[i], starts[i + 1]):
-            j, value = columns[at], 1.0 if values is None else values[at]
-            for k in range(n_outputs):
-                out[i, k] += value * slopes[j, k]
-
-
-@kernel
-def _add_transposed(
-    starts: Array, columns: Array, values: Array | None, squared: bool, residual: Array, out: Array
-) -> None:
-    n_outputs = residual.shape[1]
-    flat = out.ravel()
-    for i in range(len(starts) - 1):
-        if n_outputs == 1 and not squared:
-            weight = residual[i, 0]
-            for at in range(starts[i], starts[i + 1]):
-                flat[columns[at]] += weight * (1.0 if values is None else values[at])
-            continue
-        for at in range(starts[i], starts[i + 1]):
-            j, value = columns[at], 1.0 if values is None else np.float64(values[at])
-            value = value * value if squared else value
-            for k in range(n_outputs):
-                out[j, k] += value * residual[i, k]
-
-
-@kernel
-def _add_half_grams(
-    starts: Array, columns: Array, values: Array | None, weights: Array, first: int, out: Array
-) -> None:
-    count = weights.shape[1]
-    for i in range(len(starts) - 1):
-        for a in range(starts[i], starts[i + 1]):
-            line, value = out[first + columns[a]], 1.0 if values is None else np.float64(values[a])
-            for m in range(count):
-                line[first + columns[a], m] += 0.5 * value * value * weights[i, m]
-            if count == 1:
-                flat, weight = line.ravel(), value * weights[i, 0]
-                for b in range(starts[i], a):
-                    flat[first + columns[b]] += weight * (1.0 if values is None else values[b])
-                continue
-            for b in range(starts[i], a):
-                j, product = first + columns[b], value * (1.0 if values is None else values[b])
-                for m in range(count):
-                    line[j, m] += product * weights[i, m]

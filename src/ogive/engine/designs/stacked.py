@@ -1,12 +1,15 @@
 """Dense columns followed by sparse ones: a frame with categories, or a sparse matrix alone."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse
 
 from ogive.engine.compilation import Array
-from ogive.engine.designs.base import Design
+from ogive.engine.designs.base import BLOCK_ENTRIES, Design
 from ogive.engine.designs.dense import Dense
 from ogive.engine.designs.sparse import SparseRows
+from ogive.engine.threads import run_tasks, split_rows
 
 # An indexed multiply-add takes about as long as this many contiguous ones.
 _INDEXED_COST = 3
@@ -33,6 +36,33 @@ class Stacked(Design):
 
     def block(self, rows: slice) -> "StackedBlock":
         return StackedBlock(self, rows)
+
+    def _overflows_cache(self, n_outputs: int) -> bool:
+        """Adding to such coefficients at random is slow, so their sums are taken column by column."""
+        return n_outputs > 1 and self.n_columns * n_outputs > BLOCK_ENTRIES
+
+    def transposed(self, residual: Array) -> Array:
+        n_outputs, border = residual.shape[1], self.dense.n_columns + 1
+        if not self._overflows_cache(n_outputs):
+            return super().transposed(residual)
+        out, transpose = np.zeros((self.n_columns + 1, n_outputs), residual.dtype), self.sparse.transpose
+        out[:border] = self.dense.transposed(residual)
+        residual = np.ascontiguousarray(residual)
+        parts = split_rows(transpose.shape[0], self.n_rows * self.row_cost * n_outputs)
+        run_tasks(lambda columns: transpose.add_scores(columns, residual, out[border:][columns]), parts)
+        return out
+
+    def sweep(self, coef: Array, scores: Array, respond: Callable[[slice, Array], Array]) -> Array:
+        if not self._overflows_cache(coef.shape[1]):
+            return super().sweep(coef, scores, respond)
+        residual = np.empty_like(scores)
+
+        def visit(rows: slice, _: Array) -> None:
+            self.block(rows).scores(coef, scores[rows])
+            residual[rows] = respond(rows, scores[rows])
+
+        self.for_blocks(visit, coef.shape[1])
+        return self.transposed(residual)
 
     def take(self, rows: Array) -> "Stacked":
         return Stacked(self.dense.take(rows), self.sparse.take(rows))
@@ -85,7 +115,7 @@ class StackedBlock:
 
     def add_squares(self, weights: Array, out: Array) -> None:
         self._dense.add_squares(weights, out[: self._border])
-        self._sparse.add_transposed(self._rows, weights, out[self._border :], squared=True)
+        self._sparse.add_squares(self._rows, weights, out[self._border :])
 
     def add_half_grams(self, weights: Array, out: Array) -> None:
         border = self._border

@@ -68,8 +68,12 @@ class MultinomialCurvature:
     def coupling(self) -> Array:
         return self.chances * np.sqrt(self.weights)[:, None]
 
+    @cached_property
+    def _likeliest(self) -> Array:
+        return self.chances.argmax(axis=1)
+
     def apply(self, rows: slice, moves: Array) -> Array:
-        _apply(self.chances[rows], self.weights[rows], moves)
+        _apply(self.chances[rows], self._likeliest[rows], self.weights[rows], moves)
         return moves
 
     def gram_weights(self, rows: Rows) -> Array:
@@ -113,7 +117,7 @@ def probabilities(scores: Array, out: Array) -> None:
             out[i, k] *= inverse
 
 
-@kernel
+@ordered_kernel
 def _evaluate(scores: Array, y: Array, weights: Array, residual: Array) -> float:
     likeliest = np.empty(len(scores), np.uint32)
     _odds_against_likeliest(scores, residual, likeliest)
@@ -153,14 +157,15 @@ def _diagonal(chances: Array, weights: Array, out: Array) -> None:
             after += chances[i, k]
 
 
-@kernel
-def _apply(chances: Array, weights: Array, moves: Array) -> None:
+@ordered_kernel
+def _apply(chances: Array, likeliest: Array, weights: Array, moves: Array) -> None:
     for i in range(len(chances)):
-        mean = 0.0
+        # Measured from the likeliest class, a move that all probable classes share cancels exactly.
+        base, mean = moves[i, likeliest[i]], 0.0
         for k in range(chances.shape[1]):
-            mean += chances[i, k] * moves[i, k]
+            mean += chances[i, k] * (moves[i, k] - base)
         for k in range(chances.shape[1]):
-            moves[i, k] = weights[i] * chances[i, k] * (moves[i, k] - mean)
+            moves[i, k] = weights[i] * chances[i, k] * ((moves[i, k] - base) - mean)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Which kind of step suits a problem. The choice follows from the data's shape, never from the user."""
 
 from ogive.engine.loss import Loss
+from ogive.engine.penalty import Penalty
 from ogive.engine.solvers.cholesky import CholeskySteps
 from ogive.engine.solvers.column_descent import ColumnSteps
 from ogive.engine.solvers.conjugate_gradient import ConjugateGradientSteps
@@ -12,15 +13,15 @@ from ogive.engine.solvers.quasi_newton import first_sample_size, hessian_row_cos
 LARGEST_HESSIAN = 3000
 
 
-def choose_stepper(loss: Loss, is_smooth: bool, is_unpenalised: bool = False) -> Stepper:
+def choose_stepper(loss: Loss, penalty: Penalty, n_fits: int = 1) -> Stepper:
     size = loss.shape[0] * loss.shape[1]
     if size > LARGEST_HESSIAN:
-        return ConjugateGradientSteps(loss) if is_smooth else ColumnSteps(loss)
-    building = first_sample_size(loss) * hessian_row_cost(loss)
-    if not is_smooth:
-        # About half of a working set is live.
-        return GramSteps(loss) if building / 3 + size**3 / 150 < 40 * pass_cost(loss) else ColumnSteps(loss)
+        return ConjugateGradientSteps(loss) if penalty.is_smooth else ColumnSteps(loss)
+    passes = (first_sample_size(loss) * hessian_row_cost(loss) + size**3 / 20) / pass_cost(loss)
+    if not penalty.is_smooth:
+        is_tall = loss.design.n_rows > 2 * size or size < 50
+        return GramSteps(loss, n_fits) if is_tall and passes < 60 else ColumnSteps(loss)
     # Without a ridge, only a factorisation can tell an ill-conditioned problem from a solved one.
-    if is_unpenalised or building + size**3 / 20 < 60 * pass_cost(loss):
-        return CholeskySteps(loss)
-    return ConjugateGradientSteps(loss)
+    return (
+        CholeskySteps(loss, n_fits) if passes < 60 or not penalty.l2.any() else ConjugateGradientSteps(loss)
+    )

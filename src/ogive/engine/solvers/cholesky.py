@@ -66,8 +66,8 @@ class HessianInverse:
 class CholeskySteps(QuasiNewtonSteps):
     """The factored Hessian is the start of limited-memory BFGS."""
 
-    def __init__(self, loss: Loss) -> None:
-        super().__init__(loss)
+    def __init__(self, loss: Loss, n_fits: int) -> None:
+        super().__init__(loss, n_fits)
         self._secants: list[tuple[Array, Array]] = []
 
     def _rebuild(self, point: Point, penalty: Penalty, curvature: Curvature, sample: Sample | None) -> bool:
@@ -78,11 +78,8 @@ class CholeskySteps(QuasiNewtonSteps):
 
     def _factorise(self, penalty: Penalty, curvature: Curvature | None) -> None:
         self._inverse = HessianInverse(self.loss, self._hessian, penalty.l2, curvature)
-        self._penalty = penalty
 
-    def _covers(self, point: Point, penalty: Penalty) -> bool:
-        if penalty is self._penalty:
-            return True
+    def _adopt(self, penalty: Penalty) -> bool:
         self._factorise(penalty, None)
         return not self._inverse.factor.is_weak
 

@@ -1,99 +1,104 @@
-"""L1 and bounded steps from the columns themselves, where a Hessian would be too large."""
+"""L1 and bounded steps from the columns themselves, where a Hessian would cost more than it saves."""
 
 from math import inf
 
 import numpy as np
 
-from ogive.engine.compilation import Array, kernel
-from ogive.engine.likelihoods import Curvature
+from ogive.engine.compilation import Array
+from ogive.engine.designs import Dense, Design
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
+from ogive.engine.solvers import column_kernels
+from ogive.engine.solvers.column_kernels import Columns, Live
 from ogive.engine.solvers.conjugate_gradient import ConjugateGradients
-from ogive.engine.solvers.coordinate_descent import QuadraticModel, coordinate_minimum, flat_terms
+from ogive.engine.solvers.coordinate_descent import QuadraticModel
 from ogive.engine.solvers.newton import Step
+from ogive.engine.solvers.quasi_newton import pass_cost
 
-_SWEEPS = 20
-_ROUGH, _CERTIFYING = 3e-3, 1e-5
+_SWEEPS = 200
+# The last sweep of a fit adds at most this share of the gap that is allowed.
+_CERTIFYING = 1e-5
+# A sparse column with more than this share of entries is faster as a whole line.
+_FULL = 1 / 6
 
 
 class ColumnSteps:
-    """Holds Z by columns. Those that are mostly full are stored whole and centred on their means."""
-
     def __init__(self, loss: Loss) -> None:
-        self.loss = loss
-        design, matrix = loss.design, loss.design.to_sparse()
-        full = np.flatnonzero(np.diff(matrix.indptr) > design.n_rows / 2)
-        lines = np.empty((len(full) + 1, design.n_rows))
-        lines[0], lines[1:] = design.has_intercept, matrix[:, full].toarray().T
-        self.means = np.zeros(loss.shape[0])
-        if design.has_intercept:
-            weights = loss.likelihood.weights
-            self.means[full + 1] = lines[1:] @ weights / weights.sum()
-            lines[1:] -= self.means[full + 1, None]
-        line_of = np.full(loss.shape[0], -1)
-        line_of[0], line_of[full + 1] = 0, np.arange(1, len(lines))
-        self.columns = (
-            lines,
-            line_of,
-            matrix.indptr.astype(np.uint64),
-            matrix.indices.astype(np.uint32),
-            matrix.data,
-        )
-        self._random = np.random.default_rng(0)
+        self.loss, self.columns = loss, _by_columns(loss.design, loss.likelihood.weights.max())
+        size = loss.shape[0] * loss.shape[1]
+        self.room = Live(*np.empty((2, size), dtype=np.uint32), *np.empty((3, size)))
+        # Sweeps that are cheap beside the rest of an iteration are worth running further.
+        self._accuracy = 1e-4 if pass_cost(loss) < 3e6 else 0.02
 
     def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
-        is_live = (penalty.violation(point.coef, point.gradient) > -0.05 * penalty.l1) | (point.coef != 0)
-        is_live[0] = True
-        model = _ColumnModel(self, point, penalty, np.flatnonzero(is_live), self._random)
-        model.minimise(_ROUGH)
-        solved = model.gain <= enough and model.minimise(_CERTIFYING)
-        return Step(model.x.reshape(point.coef.shape) - point.coef, model.gain, model.gain if solved else inf)
+        model = _ColumnModel(self, point, penalty)
+        floor = _CERTIFYING * enough
+        model.minimise(self._accuracy, floor)
+        solved = model.gain <= enough and model.minimise(0.0, floor)
+        direction = model.x.reshape(point.coef.shape) - point.coef
+        return Step(direction, model.gain, model.gain if solved else inf)
+
+
+def _by_columns(design: Design, heaviest: float) -> Columns:
+    """The copy only shapes steps, never the gradient, so single precision is enough where it has the range."""
+    lengths = np.zeros(design.n_columns + 2, dtype=np.uint64)
+    if isinstance(design, Dense):
+        is_full, whole = (
+            np.ones(design.n_columns, dtype=bool),
+            design.block(slice(0, design.n_rows)).values().T[1:],
+        )
+        rows, values = np.empty(0, np.uint32), np.empty(0)
+    else:
+        matrix = design.to_sparse()
+        is_full = np.diff(matrix.indptr) > _FULL * design.n_rows
+        whole, rest = matrix[:, is_full].T.toarray(), matrix[:, ~is_full]
+        rows, values = rest.indices.astype(np.uint32), rest.data
+        lengths[2:][~is_full] = np.diff(rest.indptr)
+    full = 1 + np.flatnonzero(is_full)
+    shifts, line_of = np.zeros(design.n_columns + 1), np.full(design.n_columns + 1, -1)
+    line_of[0], line_of[full] = 0, np.arange(1, len(full) + 1)
+    if design.has_intercept:
+        probe = np.sort(whole[:, :: max(1, design.n_rows // 15)], axis=1)
+        shifts[full] = probe[:, probe.shape[1] // 2]
+    sizes = np.append(design.reach[design.reach > 0], heaviest)
+    real = np.float32 if sizes.min() > 1e-10 and sizes.max() < 1e10 else np.float64
+    lines = np.empty((len(full) + 1, design.n_rows), real)
+    lines[0] = design.has_intercept
+    np.subtract(whole, shifts[full, None], out=lines[1:])
+    return Columns(lines, line_of, shifts, lengths.cumsum(), rows, values.astype(real))
 
 
 class _ColumnModel(QuadraticModel):
-    """Tracks how far each row's scores have moved. A row's Hessian is diag(own) - coupling coupling'."""
-
-    def __init__(
-        self, steps: ColumnSteps, point: Point, penalty: Penalty, live: Array, random: np.random.Generator
-    ) -> None:
-        self._loss, self._steps, self._point, self._live, self._random = (
-            steps.loss,
-            steps,
-            point,
-            live,
-            random,
+    def __init__(self, steps: ColumnSteps, point: Point, penalty: Penalty) -> None:
+        super().__init__(point.coef, penalty)
+        self._loss, self._columns, self._point = steps.loss, steps.columns, point
+        self._curvature = self._loss.curvature(point)
+        diagonal, coupling = np.ascontiguousarray(self._curvature.diagonal.T), self._curvature.coupling
+        count = column_kernels.find_live(
+            steps.columns, self.terms, point.coef, point.gradient, diagonal, steps.room
         )
-        super().__init__(point.coef, flat_terms(penalty, self._loss.shape[1]))
-        self._curvature: Curvature = self._loss.curvature(point)
-        diagonal = np.ascontiguousarray(self._curvature.diagonal.T)
-        self._diagonal = np.zeros(len(self.x))
-        _fill_diagonal(steps.columns, diagonal, live, self._diagonal)
-        coupling = self._curvature.coupling
-        self._coupling = None if coupling is None else np.ascontiguousarray(coupling.T)
-        self._own = diagonal if self._coupling is None else diagonal + np.square(self._coupling)
-        self._moves, self._shared = np.zeros(diagonal.shape), np.zeros(diagonal.shape[1])
-        self._centred_gradient = (point.gradient - steps.means[:, None] * point.gradient[0]).ravel()
+        self._live = Live(*[array[:count] for array in steps.room])
+        real = steps.columns.lines.dtype
+        self._coupling = None if coupling is None else coupling.T.astype(real, order="C")
+        self._own = (diagonal if coupling is None else diagonal + np.square(coupling.T)).astype(
+            real, order="C"
+        )
+        self._pushes, self._shared = np.zeros(diagonal.shape, real), np.zeros(diagonal.shape[1], real)
+        self._sums = np.zeros(2)
 
-    def sweep(self, accuracy: float) -> tuple[float, float]:
-        total = last = 0.0
-        for _ in range(_SWEEPS):
-            last = _sweep(
-                self._steps.columns,
-                self._steps.means,
-                self._random.permutation(self._live),  # a fixed order is slow on correlated columns
-                self._centred_gradient,
-                self._diagonal,
-                self.terms,
-                self._own,
-                self._coupling,
-                self._moves,
-                self._shared,
-                self.x,
-            )
-            total += last
-            if last <= accuracy * (self.gain + total):
-                break
-        return total, last
+    def sweep(self, accuracy: float, floor: float) -> tuple[float, bool]:
+        return column_kernels.sweep(
+            self._columns,
+            self.terms,
+            self._live,
+            self._own,
+            self._coupling,
+            self._pushes,
+            self._shared,
+            self._sums,
+            self.x.reshape(self._loss.shape),
+            (_SWEEPS, accuracy, floor + accuracy * self.gain),
+        )
 
     def slopes(self) -> Array:
         return self._point.gradient.ravel() + self.product(self.x - self._point.coef.ravel())
@@ -101,89 +106,31 @@ class _ColumnModel(QuadraticModel):
     def product(self, vector: Array) -> Array:
         return self._loss.hessian_product(self._curvature, vector.reshape(self._loss.shape)).ravel()
 
-    def solve_face(self, free: Array, rhs: Array) -> Array:
-        padded = np.zeros(len(self.x))
-        l2 = self.terms[1, free] + 1e-9 * self._diagonal[free]
-        diagonal = (self._diagonal[free] + l2)[:, None]
-        inverse = np.where(diagonal > 0, 1 / diagonal, 0.0)
+    def solve_face(self, free: Array, l2: Array, rhs: Array) -> Array:
+        live, padded = self._live, np.zeros(len(self.x))
+        diagonal, means = np.zeros((2, *self._loss.shape))
+        diagonal[live.row, live.output] = live.curvature
+        means[live.row, live.output] = live.mean + self._columns.shifts[live.row]
+        diagonal, means = diagonal.ravel()[free], means.ravel()[free]
+        inverse, outputs = np.where(diagonal > 0, 1 / (diagonal + l2), 0.0), free % self.n_outputs
 
         def product(vector: Array) -> Array:
             padded[free] = vector.ravel()
             return self.product(padded)[free, None]
 
-        system = ConjugateGradients(product, l2, lambda residual: residual * inverse, rhs[:, None])
-        system.run(0.03)
+        def precondition(residual: Array) -> Array:
+            """By the centred columns' curvature. The intercepts are always free, and come first."""
+            solution = inverse * (residual[:, 0] - means * residual[outputs, 0])
+            solution[: self.n_outputs] -= np.bincount(outputs, means * solution)
+            return solution[:, None]
+
+        system = ConjugateGradients(product, l2 + 1e-9 * diagonal, precondition, rhs[:, None])
+        system.run(0.01)
         return system.solution.ravel()
 
     def moved(self, change: Array) -> None:
         moves = self._loss.design.scores(change.reshape(self._loss.shape)).T
-        self._moves += moves
+        self._pushes += self._own * moves
+        self._sums[0] = self._pushes.sum(dtype=np.float64)
         if self._coupling is not None:
             self._shared += (self._coupling * moves).sum(axis=0)
-
-
-@kernel
-def _fill_diagonal(columns: tuple[Array, ...], weights: Array, live: Array, out: Array) -> None:
-    lines, line_of, starts, rows, values = columns
-    for at in live:
-        j, k = divmod(at, len(weights))
-        total, weight = 0.0, weights[k]
-        if line_of[j] >= 0:
-            line = lines[line_of[j]]
-            for i in range(len(line)):
-                total += line[i] * line[i] * weight[i]
-        else:
-            for entry in range(starts[j - 1], starts[j]):
-                total += values[entry] * values[entry] * weight[rows[entry]]
-        out[at] = total
-
-
-@kernel
-def _sweep(
-    columns: tuple[Array, ...],
-    means: Array,
-    order: Array,
-    gradient: Array,
-    diagonal: Array,
-    terms: Array,
-    own: Array,
-    coupling: Array | None,
-    moves: Array,
-    shared: Array,
-    x: Array,
-) -> float:
-    lines, line_of, starts, rows, values = columns
-    total = 0.0
-    for at in order:
-        j, k = divmod(at, len(own))
-        slope, weight, move = gradient[at], own[k], moves[k]
-        link = weight if coupling is None else coupling[k]
-        line = lines[max(line_of[j], 0)]
-        if line_of[j] >= 0:
-            for i in range(len(line)):
-                slope += line[i] * (weight[i] * move[i] - (0.0 if coupling is None else link[i] * shared[i]))
-        else:
-            for entry in range(starts[j - 1], starts[j]):
-                r = rows[entry]
-                slope += values[entry] * (
-                    weight[r] * move[r] - (0.0 if coupling is None else link[r] * shared[r])
-                )
-        best, gain = coordinate_minimum(x[at], slope, diagonal[at], terms, at)
-        change = best - x[at]
-        if change == 0:
-            continue
-        x[at] = best
-        x[k] -= means[j] * change
-        total += gain
-        if line_of[j] >= 0:
-            for i in range(len(line)):
-                move[i] += change * line[i]
-                if coupling is not None:
-                    shared[i] += change * line[i] * link[i]
-        else:
-            for entry in range(starts[j - 1], starts[j]):
-                r = rows[entry]
-                move[r] += change * values[entry]
-                if coupling is not None:
-                    shared[r] += change * values[entry] * link[r]
-    return total

@@ -23,7 +23,7 @@ class ConjugateGradients:
         self, product: Callable[[Array], Array], l2: Array, precondition: Callable[[Array], Array], rhs: Array
     ) -> None:
         self._product, self._precondition, self._l2 = product, precondition, l2.ravel()
-        self.solution, self.residual = np.zeros(rhs.shape), rhs.copy()
+        self.solution, self.residual = np.zeros_like(rhs), rhs.copy()
         self._search = precondition(rhs)
         self.size = self.first_size = float(np.vdot(rhs, self._search))
         self.gain = 0.0
@@ -57,7 +57,7 @@ class ConjugateGradientSteps:
             lambda direction: self.loss.hessian_product(curvature, direction),
             penalty.l2,
             self._preconditioner.apply,
-            -(point.gradient + penalty.l2 * point.coef),
+            (-(point.gradient + penalty.l2 * point.coef)).astype(self._preconditioner.precision, copy=False),
         )
         if not np.isfinite(system.size):
             return Step(system.solution, inf)
@@ -69,7 +69,12 @@ class ConjugateGradientSteps:
             gap = system.gain + self._preconditioner.ridge_bound(system.residual)
             if not gap <= enough and system.run(_CERTIFYING_RESIDUAL):
                 gap = system.gain + system.size
-        return Step(system.solution, system.gain, gap)
+        direction = system.solution.astype(np.float64, copy=False)
+        if (
+            direction.shape[1] > 1
+        ):  # single precision leaves a shift of all classes, which no later step undoes
+            direction -= direction.mean(axis=1, keepdims=True)
+        return Step(direction, system.gain, gap)
 
 
 @kernel

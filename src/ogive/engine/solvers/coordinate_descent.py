@@ -12,44 +12,33 @@ from ogive.engine.compilation import Array, inlined
 from ogive.engine.penalty import Penalty
 
 _MOST_ROUNDS = 60
-# A sweep that adds this little to the gain leaves nothing to find, short of collinear columns.
-EXACT = 1e-9
 
 
 @inlined
 def coordinate_minimum(
-    x: float, slope: float, curvature: float, terms: Array, at: int
+    x: float, slope: float, curvature: float, l1: float, l2: float, lower: float, upper: float
 ) -> tuple[float, float]:
     """The best value of one coefficient, and the gain. `slope` and `curvature` are the loss's."""
-    l1, l2 = terms[0, at], terms[1, at]
     slope, curvature = slope + l2 * x, curvature + l2
     pull = curvature * x - slope
     best = 0.0
     if abs(pull) > l1:
         best = x - (slope + (l1 if pull > 0 else -l1)) / curvature if curvature > 0 else x
-    best = min(max(best, terms[2, at]), terms[3, at])
+    best = min(max(best, lower), upper)
     change = best - x
     return best, -(slope + 0.5 * curvature * change) * change - l1 * (abs(best) - abs(x))
-
-
-def flat_terms(penalty: Penalty, n_outputs: int) -> Array:
-    """The rows l1, l2, lower and upper, with a column for each flattened coefficient."""
-    terms = np.empty((4, len(penalty.l1), n_outputs))
-    terms[0], terms[1] = penalty.l1, penalty.l2
-    terms[2], terms[3] = penalty.bounds or (-np.inf, np.inf)
-    return terms.reshape(4, -1)
 
 
 class QuadraticModel(ABC):
     """The model around some coefficients, with its current minimiser `x`. All arrays are flat."""
 
-    def __init__(self, coef: Array, terms: Array) -> None:
-        self.x, self.terms = coef.flatten(), terms
+    def __init__(self, coef: Array, penalty: Penalty) -> None:
+        self.x, self.terms, self.n_outputs = coef.flatten(), penalty.terms, coef.shape[1]
         self.gain = 0.0
 
     @abstractmethod
-    def sweep(self, accuracy: float) -> tuple[float, float]:
-        """Run a few sweeps, or until one adds only this share of the gain. Their gain, and the last one's."""
+    def sweep(self, accuracy: float, floor: float) -> tuple[float, bool]:
+        """Run some sweeps. Their gain, and whether the last one met the test that `minimise` describes."""
 
     @abstractmethod
     def slopes(self) -> Array:
@@ -60,33 +49,33 @@ class QuadraticModel(ABC):
         """The loss's Hessian times a vector."""
 
     @abstractmethod
-    def solve_face(self, free: Array, rhs: Array) -> Array:
-        """Solve with the Hessian and ridge of the `free` coefficients."""
+    def solve_face(self, free: Array, l2: Array, rhs: Array) -> Array:
+        """Solve with the Hessian of the `free` coefficients plus their ridge."""
 
     @abstractmethod
     def moved(self, change: Array) -> None:
         """Take in that `x` was changed from outside."""
 
-    def minimise(self, accuracy: float) -> bool:
-        """Go on from `x`. False if the accuracy was not reached."""
+    def minimise(self, accuracy: float, floor: float) -> bool:
+        """Go on until a sweep adds no more than `floor`, or that share of the gain. False if none did."""
         on_face = False
         for _ in range(_MOST_ROUNDS):
             # Straight after a solve on the right face, any further gain is rounding.
-            gained, last = self.sweep(max(accuracy, 1e-4) if on_face else accuracy)
+            gained, settled = self.sweep(max(accuracy, 1e-4) if on_face else accuracy, floor)
             self.gain += gained
-            if not last > accuracy * self.gain or (on_face and gained <= 1e-4 * self.gain):
+            if settled and not (on_face and gained > max(accuracy, 1e-4) * self.gain + floor):
                 return True
-            on_face = self._cross_face()
+            on_face = not settled and self._cross_face()
         return False
 
     def _cross_face(self) -> bool:
         """Move toward the minimum with the present zeros and signs. True if it was reached."""
-        l1, l2, lower, upper = self.terms
+        l1, l2, lower, upper = self.terms.repeat(self.n_outputs, axis=1)
         free = np.flatnonzero(((self.x != 0) | (l1 == 0)) & (self.x > lower) & (self.x < upper))
         x = self.x[free]
         pull = l1[free] * np.sign(x)
         rhs = -(self.slopes()[free] + l2[free] * x + pull)
-        direction = self.solve_face(free, rhs)
+        direction = self.solve_face(free, l2[free], rhs)
         low = np.where(pull > 0, np.maximum(lower[free], 0.0), lower[free])
         high = np.where(pull < 0, np.minimum(upper[free], 0.0), upper[free])
         edge = np.where(direction < 0, low, high)

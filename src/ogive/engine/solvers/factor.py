@@ -32,7 +32,7 @@ class Factor:
         scaled.flat[:: len(scaled) + 1] = 1.0
         self._cholesky, failed = lapack.dpotrf(scaled.T, lower=True, clean=False)
         self.is_weak = bool(failed) or not self._cholesky.diagonal().min() ** 2 > 10 * _WEAK
-        self.is_finite = not self.is_weak or bool(np.isfinite(scaled).all())
+        self.is_finite = bool(diagonal.max() < np.inf)
         self._basis = self._whiten(scaled, product, noise) if self.is_weak and self.is_finite else None
 
     def solve(self, vector: Array) -> Array:

@@ -7,7 +7,7 @@ from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
 
 _SUFFICIENT = 1e-4
-_ROUNDING = 1e-13  # relative noise in a summed loss
+_ROUNDING, _WORST_ROUNDING = 1e-13, 1e-7  # relative noise in a summed loss
 _MOST_TRIALS = 40
 # In the exponential tail of the loss a Newton step leaves 1 / e of the slope, and is far too short.
 _TAIL_SLOPE = 0.3
@@ -20,11 +20,7 @@ def search(
     """A better point along `direction` with its objective, or None if rounding hides every one."""
 
     def slope(point: Point, side: float) -> float:
-        """The derivative along the direction, taken just after (+1) or just before (-1) the point."""
-        gradient = point.gradient + penalty.l2 * point.coef
-        if not penalty.is_smooth:
-            gradient += penalty.l1 * np.sign(np.where(point.coef == 0, side * direction, point.coef))
-        return float(np.vdot(gradient, direction))
+        return penalty.slope(point.coef, point.gradient, direction, side)
 
     def visit(length: float) -> tuple[Point, float]:
         point = loss.evaluate(penalty.clip(start.coef + length * direction))
@@ -35,6 +31,9 @@ def search(
     for _ in range(_MOST_TRIALS):
         point, reached = visit(length)
         if reached <= value + _SUFFICIENT * length * min(first_slope, 0.0) + noise:
+            break
+        # Nearly collinear columns make the loss far noisier than its slope, so a flattened slope will do.
+        if reached <= value * (1 + _WORST_ROUNDING) and abs(slope(point, -1.0)) < -0.5 * first_slope:
             break
         # The minimum of the parabola through both ends, but no absurd jump in the scores.
         parabola = -first_slope * length / (2 * (reached - value - first_slope * length))

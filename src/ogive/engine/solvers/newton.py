@@ -39,7 +39,7 @@ class Progress(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    """A fit ends within `tol` squared of the optimal objective, relatively, and `tol` / 10 of its scores.
+    """A fit ends within `tol` squared of the optimal objective, relatively, and `tol` / 3 of its scores.
 
     `watch` sees every iteration. A `rough` fit, which only starts another, stops on the predicted gain.
     """
@@ -97,7 +97,7 @@ def minimise(
 
 
 def _scores_have_settled(step: Step, last_gain: float, moves: list[float], tol: float) -> bool:
-    """Whether the scores will be within tol / 10 after this step, judged by how fast the steps shrink."""
+    """Whether the scores will be within tol / 3 after this step, judged by how fast the steps shrink."""
     before_last, last = moves
     if last > _LARGEST_LAST_MOVE:
         return False
@@ -108,4 +108,4 @@ def _scores_have_settled(step: Step, last_gain: float, moves: list[float], tol: 
         # The gain is blind to a direction that few rows feel; their moves are not.
         shrink = max(shrink, last / before_last)
     shrink = min(shrink, 0.9)
-    return last * shrink ** (3 if step.is_newton else 2) / (1 - shrink) <= tol / 10
+    return last * shrink ** (3 if step.is_newton else 2) / (1 - shrink) <= tol / 3

@@ -20,6 +20,7 @@ _ITERATION_OVERHEAD = 300_000  # the interpreter's time for one iteration, in mu
 _ROWS_FOR_COEFFICIENT = 30
 _SLOW = 0.05  # a step that leaves more of the gain than this has made poor use of its pass
 _MOST_SLOW_STEPS = 5
+_FITS_FOR_HESSIAN = 8
 
 
 def pass_cost(loss: Loss) -> float:
@@ -31,20 +32,19 @@ def hessian_row_cost(loss: Loss) -> float:
     return loss.design.gram_cost * max(1, n_outputs * (n_outputs - 1) / 3)
 
 
-def first_sample_size(loss: Loss) -> float:
-    """Rows for a Hessian that costs half a pass, unless that is too few to be of use."""
-    size = max(
-        _ROWS_FOR_COEFFICIENT * loss.shape[0] * loss.shape[1], 0.5 * pass_cost(loss) / hessian_row_cost(loss)
-    )
+def first_sample_size(loss: Loss, n_fits: int = 1) -> float:
+    """Rows for a Hessian that costs half a pass for each fit that it serves, unless that is too few."""
+    affordable = 0.5 * min(n_fits, _FITS_FOR_HESSIAN) * pass_cost(loss) / hessian_row_cost(loss)
+    size = max(_ROWS_FOR_COEFFICIENT * loss.shape[0] * loss.shape[1], affordable)
     return size if 4 * size < loss.design.n_rows else loss.design.n_rows
 
 
 class QuasiNewtonSteps(ABC):
     """Decides when to refresh. Subclasses hold the matrix and solve with it."""
 
-    def __init__(self, loss: Loss) -> None:
+    def __init__(self, loss: Loss, n_fits: int) -> None:
         self.loss = loss
-        self._sample_size = first_sample_size(loss)
+        self._sample_size = first_sample_size(loss, n_fits)
         self._anchor: Point | None = None  # where the Hessian was computed
         self._inflation = 1.0
         self._previous: tuple[Point, Penalty, float] | None = None
@@ -62,17 +62,14 @@ class QuasiNewtonSteps(ABC):
     def _solve(self, point: Point, penalty: Penalty, corrected: bool) -> Step:
         """The step of the Hessian with its corrections, or as it was computed."""
 
-    def _covers(self, point: Point, penalty: Penalty) -> bool:
-        """Whether the Hessian in hand can serve at all."""
+    def _adopt(self, penalty: Penalty) -> bool:
+        """Go on to another penalty. False if the Hessian in hand cannot serve it."""
         return True
 
-    def _row_cost(self) -> float:
-        return hessian_row_cost(self.loss)
-
     def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
-        passes = self._sample_size * self._row_cost() / pass_cost(self.loss)
+        passes = self._sample_size * hessian_row_cost(self.loss) / pass_cost(self.loss)
         is_cheap = passes < 2 and self._sample_size >= self.loss.design.n_rows
-        if self._previous is None or is_cheap or not self._covers(point, penalty):
+        if self._previous is None or is_cheap or self._is_outgrown(point, penalty, passes):
             step = self._refresh(point, penalty)
         else:
             last_point, last_penalty, last_gain = self._previous
@@ -88,6 +85,11 @@ class QuasiNewtonSteps(ABC):
             step = self._certified(point, penalty, step, enough)
         self._previous = (point, penalty, step.gain)
         return step
+
+    def _is_outgrown(self, point: Point, penalty: Penalty, passes: float) -> bool:
+        if self._previous is None or penalty is self._previous[1]:
+            return False
+        return self._drift(point) > passes**0.5 or not self._adopt(penalty)
 
     def _refresh(self, point: Point, penalty: Penalty) -> Step:
         curvature, n_rows = self.loss.curvature(point), self.loss.design.n_rows

@@ -1,4 +1,4 @@
-"""L1 fits on wide data: solve on a few columns, then check the optimality conditions of all of them."""
+"""L1 fits: solve on the few columns that matter, then check the optimality conditions of all of them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,93 +6,112 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.engine.compilation import Array
+from ogive.engine.designs import Dense
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
-from ogive.engine.solvers.choice import choose_stepper
-from ogive.engine.solvers.newton import Descent, Settings, minimise
+from ogive.engine.solvers.newton import Descent, Settings
+from ogive.engine.solvers.path import Knot, follow_path
+from ogive.engine.solvers.quasi_newton import pass_cost
 
-_FEWEST_COLUMNS = 100
-# One product with several residuals costs little more than one with a single residual.
-_MOST_RESIDUALS = 16
-_MOST_RESIDUAL_ENTRIES = 1 << 22
+# One product with many residuals costs far less than many with one.
+_MOST_RESIDUALS = 24
+_MOST_RESIDUAL_ENTRIES = 1_600_000
+# A working set with more than this share of the columns is not worth its copy.
+_LARGEST_SHARE = 0.75
+_SPARE_COLUMNS = 150
 
 
-def needs_working_set(loss: Loss) -> bool:
-    return loss.design.n_columns > 2 * _FEWEST_COLUMNS
+def needs_working_set(loss: Loss, penalty: Penalty, n_fits: int) -> bool:
+    """A single sparse fit does without: its sweeps skip idle columns, and its passes are cheap."""
+    design = loss.design
+    if np.count_nonzero(penalty.l1) < design.n_columns / 2:
+        return False
+    if n_fits > 10:
+        return design.n_columns > 200 or (design.n_columns > 20 and pass_cost(loss) > 2e6)
+    return isinstance(design, Dense) and design.n_columns > 200
 
 
-def descend_on_working_sets(
-    loss: Loss, penalties: Sequence[Penalty], point: Point, settings: Settings
+def follow_on_working_sets(
+    loss: Loss, penalty: Penalty, strengths: Sequence[float], point: Point, settings: Settings
 ) -> Iterator[tuple[Array, int, bool]]:
-    """For each penalty in turn: the coefficients, the iterations taken and whether they are the optimum."""
+    """For each strength in turn: the raw coefficients, the iterations and whether it is the optimum."""
     n_rows, n_outputs = point.scores.shape
-    batch = max(1, min(_MOST_RESIDUALS // n_outputs, _MOST_RESIDUAL_ENTRIES // (n_rows * n_outputs)))
-    done, spent, kept = 0, 0, np.zeros(loss.shape[0], dtype=bool)
-    while done < len(penalties):
-        upcoming = penalties[done : done + batch]
-        rows, is_complete = _choose_rows(point, upcoming, kept)
-        if not is_complete:
-            # Far more columns want to enter than were let in, so accuracy would be wasted.
-            upcoming = upcoming[:1]
-        local = settings if is_complete else replace(settings, tol=0.03, rough=True)
-        descents = _descend(loss.on_design(loss.design.select(rows[1:] - 1)), rows, upcoming, point, local)
-        residuals = np.hstack([loss.residual(descent.point) for descent in descents])
-        gradients = loss.design.transposed(residuals)
-        kept[:] = False
-        for index, (penalty, descent) in enumerate(zip(upcoming, descents, strict=True)):
-            gradient = gradients[:, index * n_outputs : (index + 1) * n_outputs]
-            missed = _missed(penalty, gradient, rows)
-            spent += descent.n_iter
-            failed = is_complete and not descent.converged
-            if failed or (is_complete and not missed.any()):
-                yield _padded(descent.coef, rows, loss.shape), spent, descent.converged
-                done, spent = done + 1, 0
-                continue
-            # A set only grows until its penalty is solved, so no two sets can take turns for ever.
-            kept[rows] = is_complete
-            break
-        point = Point(
-            _padded(descent.point.coef, rows, loss.shape), descent.point.loss, gradient, descent.point.scores
-        )
+    most = max(1, min(_MOST_RESIDUALS, _MOST_RESIDUAL_ENTRIES // n_rows) // n_outputs)
+    batch, done, spent, knots = most, 0, 0, list[Knot]()
+    is_kept = (penalty.l1 == 0).ravel()
+    while done < len(strengths):
+        upcoming = strengths[done : done + batch]
+        rows, is_complete = _choose_rows(penalty, point, is_kept, upcoming)
+        if len(rows) > _LARGEST_SHARE * loss.shape[0]:
+            for descent in follow_path(loss, penalty, strengths[done:], point, settings, knots):
+                yield loss.design.to_raw(descent.coef), spent + descent.n_iter, descent.converged
+                spent = 0
+            return
+        subset = _Subset(loss, penalty, rows)
+        if is_complete:
+            descents = subset.follow(upcoming, point, settings, [] if spent else knots)
+        else:  # far more columns are waiting than were let in, so accuracy would be wasted
+            descents = subset.follow(upcoming[:1], point, replace(settings, tol=0.03, rough=True), [])
+        n_passed, point = subset.check(descents, upcoming)
+        n_passed *= is_complete
+        for descent in descents[:n_passed]:
+            yield (
+                subset.padded(subset.part.design.to_raw(descent.coef)),
+                spent + descent.n_iter,
+                descent.converged,
+            )
+            done, spent = done + 1, 0
+        knots += [Knot(upcoming[at], subset.padded(descents[at].coef)) for at in range(n_passed)[-4:]]
+        del knots[:-4]
+        spent += descents[n_passed].n_iter if n_passed < len(descents) else 0
+        batch = max(1, batch // 2, n_passed) if spent else min(most, batch + batch // 2 + 1)
+        # A set only grows until its strength is solved, so no two sets can take turns for ever.
+        is_kept = (penalty.l1 == 0).ravel()
+        is_kept[rows] |= is_complete and n_passed == 0
 
 
-def _choose_rows(point: Point, upcoming: Sequence[Penalty], kept: Array) -> tuple[Array, bool]:
-    """Rows of the coefficients to work on, and whether they include all that now want to move."""
-    penalty = upcoming[-1]
-    needed = kept | point.coef.any(axis=1) | (penalty.l1 == 0).ravel()
-    # The ratio of gradient to penalty does not depend on a column's units.
-    urge = penalty.violation(point.coef, point.gradient).max(axis=1) / penalty.l1.ravel()
-    urge[needed] = np.inf
-    n_needed = np.count_nonzero(needed)
-    wanting = np.count_nonzero((upcoming[0].violation(point.coef, point.gradient) > 0).any(axis=1) & ~needed)
-    room = max(_FEWEST_COLUMNS, 2 * n_needed)
-    size = min(
-        n_needed + min(room, max(_FEWEST_COLUMNS, np.count_nonzero(urge > -0.15) - n_needed)), len(urge)
-    )
-    rows = np.sort(np.argpartition(-urge, size - 1)[:size])
-    return rows, wanting <= size - n_needed or size == len(urge)
+class _Subset:
+    """The problem on some rows of the coefficients, with all others at zero."""
+
+    def __init__(self, loss: Loss, penalty: Penalty, rows: Array) -> None:
+        self._loss, self._penalty, self._rows = loss, penalty, rows
+        self.part = loss.on_design(loss.design.select(rows[1:] - 1))
+
+    def follow(
+        self, strengths: Sequence[float], point: Point, settings: Settings, knots: list[Knot]
+    ) -> list[Descent]:
+        rows = self._rows
+        start = Point(point.coef[rows], point.loss, point.gradient[rows], point.scores)
+        earlier = [Knot(knot.strength, knot.coef[rows]) for knot in knots]
+        return list(follow_path(self.part, self._penalty.on_rows(rows), strengths, start, settings, earlier))
+
+    def check(self, descents: list[Descent], strengths: Sequence[float]) -> tuple[int, Point]:
+        """How many of the first fits no other column would enter, and the point to go on from."""
+        n_outputs = self._loss.shape[1]
+        residuals = np.vstack([self._loss.residual(each.point).T for each in descents]).T
+        gradients = self._loss.design.transposed(residuals)
+        entries = self._penalty.entry_strengths(gradients, n_outputs)
+        entries[:, self._rows] = 0.0
+        is_missed = entries.max(axis=1) > np.multiply(strengths[: len(descents)], 1 + 1e-9)
+        n_passed = int(np.append(is_missed & [each.converged for each in descents], True).argmax())
+        last = min(n_passed, len(descents) - 1)
+        point, gradient = descents[last].point, gradients[:, last * n_outputs : (last + 1) * n_outputs].copy()
+        return n_passed, Point(self.padded(point.coef), point.loss, gradient, point.scores)
+
+    def padded(self, coef: Array) -> Array:
+        full = np.zeros(self._loss.shape)
+        full[self._rows] = coef
+        return full
 
 
-def _descend(
-    part: Loss, rows: Array, penalties: Sequence[Penalty], point: Point, settings: Settings
-) -> list[Descent]:
-    point = Point(point.coef[rows], point.loss, point.gradient[rows], point.scores)
-    stepper, descents = choose_stepper(part, is_smooth=False), []
-    reach = part.design.reach if len(penalties) > 1 else None
-    for penalty in penalties:
-        descents.append(minimise(part, penalty.on_rows(rows), point, stepper, settings, reach))
-        point = descents[-1].point
-    return descents
-
-
-def _missed(penalty: Penalty, gradient: Array, rows: Array) -> Array:
-    """Which coefficients outside the working set should not be zero."""
-    missed = penalty.violation(np.zeros(gradient.shape), gradient) > 1e-9 * penalty.l1
-    missed[rows] = False
-    return missed
-
-
-def _padded(coef: Array, rows: Array, shape: tuple[int, int]) -> Array:
-    full = np.zeros(shape)
-    full[rows] = coef
-    return full
+def _choose_rows(
+    penalty: Penalty, point: Point, is_kept: Array, upcoming: Sequence[float]
+) -> tuple[Array, bool]:
+    """Rows of the coefficients to work on, and whether they include all that want to move at once."""
+    is_needed = is_kept | point.coef.any(axis=1)
+    entry = np.where(is_needed, np.inf, penalty.entry_strengths(point.gradient, point.coef.shape[1])[0])
+    n_needed, spare = np.count_nonzero(is_needed), min(_SPARE_COLUMNS, 2 + len(entry) // 25)
+    likely = np.count_nonzero(entry > 0.95 * upcoming[-1])
+    size = min(max(likely, n_needed + spare), n_needed + max(2 * _SPARE_COLUMNS, n_needed), len(entry))
+    rows = np.sort(np.argpartition(-entry, size - 1)[:size])
+    return rows, np.count_nonzero(entry > upcoming[0]) <= size
