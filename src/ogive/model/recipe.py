@@ -26,6 +26,7 @@ from ogive.tables import Kind
 from ogive.tables.errors import quoted
 
 _EXTREME = 1e140
+_ROWS_FOR_EACH_COLUMN = 100
 _FOR_TABLES, _FOR_PREDICTION = Settings(tol=1e-7), Settings()
 
 
@@ -167,8 +168,13 @@ def _finished(fitted: Fitted, method: str, result: Any, coef: Array) -> Fitted:
 
 
 def _without_redundant_columns(fitted: Fitted) -> Fitted:
-    design = fitted.loss.design
-    redundant = redundant_columns(design, fitted.observations.totals, order=np.argsort(fitted.rows[1:]))
+    design, totals = fitted.loss.design, fitted.observations.totals
+    # Columns that are independent on some of the rows are independent on all.
+    step = design.n_rows // (_ROWS_FOR_EACH_COLUMN * (design.n_columns + 1))
+    sample = np.arange(0, design.n_rows, max(step, 1))
+    if step >= 10 and not len(redundant_columns(design.take(sample), totals[sample])):
+        return fitted
+    redundant = redundant_columns(design, totals, order=np.argsort(fitted.rows[1:]))
     if not len(redundant):
         return fitted
     kept = np.setdiff1d(np.arange(design.n_columns), redundant)

@@ -1,5 +1,6 @@
 """Probabilities for new rows. This needs no compiled code, so a scoring process starts quickly."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -74,9 +75,9 @@ def read_values(schema: Schema, frame: pd.DataFrame) -> dict[str, Array | Coded]
 
 
 def batches(schema: Schema, values: Values, n_rows: int) -> Iterator[tuple[slice, Encoder]]:
-    values = dict(values)
+    values, uses = dict(values), Counter(name for factor in schema.factors for name in factor.columns)
     for name, levels in known_levels(schema).items():
-        if sum(name in factor.columns for factor in schema.factors) == 1:
+        if uses[name] == 1:
             # Matching levels once here spares doing so for each batch.
             column: Any = values[name]
             values[name] = Coded(column.recoded(levels), levels)

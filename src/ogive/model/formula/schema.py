@@ -103,6 +103,15 @@ class Schema:
     def predictors(self) -> list[str]:
         return list(dict.fromkeys(name for factor in self.factors for name in factor.columns))
 
+    @cached_property
+    def blocks_using(self) -> dict[str, list[Block]]:
+        """For each predictor, the blocks that depend on it."""
+        using: dict[str, list[Block]] = {name: [] for name in self.predictors}
+        for block in self.blocks:
+            for name in {name for factor, _ in block.parts for name in factor.columns}:
+                using[name].append(block)
+        return using
+
     def rows_of(self, term: Term) -> list[int]:
         """The term's rows of the coefficients."""
         return self._rows[term]

@@ -1,5 +1,6 @@
 """Average marginal effects on the probabilities, with delta-method errors."""
 
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -44,7 +45,7 @@ class _Margins:
 
     def __init__(self, record: Record, fitted: Fitted) -> None:
         self._schema, self._fitted, self._coef = record.schema, fitted, record.estimates.coef
-        self._values, totals = fitted.observations.values, fitted.observations.totals
+        self._values, totals = dict(fitted.observations.values), fitted.observations.totals
         self._shares = totals / totals.sum()
         self._status = record.estimates.status
         self._needs_gradients = record.estimates.covariance is not None
@@ -56,7 +57,7 @@ class _Margins:
 
     def of(self, name: str) -> tuple[list[str | None], Array]:
         """Labels, and for each of them and each class an effect."""
-        blocks = [block for block in self._schema.blocks if block.uses(name)]
+        blocks = self._schema.blocks_using[name]
         statuses = {status for block in blocks for status in self._status[block.rows].ravel()}
         if (choices := self._choices(name)) is None:
             # An infinite coefficient makes a step, whose slope says only how far the limit was approached.
@@ -86,7 +87,7 @@ class _Margins:
         return (("False", "True"), np.arange(2.0), 0) if self._schema.variables[name] == "boolean" else None
 
     def _encoder(self, changes: dict[str, Array | Coded]) -> Encoder:
-        return Encoder(self._schema, {**self._values, **changes}, len(self._shares))
+        return Encoder(self._schema, ChainMap(changes, self._values), len(self._shares))
 
     @cached_property
     def _chances(self) -> Array:
