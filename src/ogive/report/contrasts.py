@@ -58,7 +58,7 @@ def contrasts(model: Model, subject: ModelSubject, names: list[str]) -> list[Con
 
 
 def round_step(subject: ModelSubject, name: str) -> float | None:
-    """For an input that is a plain term and nothing else, a power of ten within its usual spread."""
+    """For an input that is a plain term and nothing else, a round number within its usual spread."""
     factors = [factor for block in _blocks(subject, name) for factor, _ in block.parts]
     if (
         len(factors) != 1
@@ -68,7 +68,8 @@ def round_step(subject: ModelSubject, name: str) -> float | None:
     ):
         return None
     spread = np.ptp(subject.quantiles(name, [0.2, 0.8])) or np.ptp(np.asarray(subject.values[name]))
-    return float(10.0 ** np.floor(np.log10(spread)))
+    power = np.floor(np.log10(spread))
+    return max(step for digit in (0.5, 1, 2, 5) if (step := float(f"{digit}e{power:.0f}")) <= spread)
 
 
 def _columns(block: Block) -> list[str]:

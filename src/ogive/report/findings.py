@@ -13,19 +13,20 @@ from ogive.report.subjects import ModelSubject
 from ogive.report.terms import ratio_text
 
 _MOST_EFFECTS = 5
-# Rules of thumb: individuals of the rarest class for each coefficient, and the share of rows that may be lost.
+# Rules of thumb: cases of the rarest class for each coefficient, and the share of rows that may be lost.
 _FEW_FOR_EACH, _MANY_DROPPED = 10, 0.05
 
 
 def outcome(record: Record) -> str:
     name, told = shortened(record.outcome.name), sentences.outcome(record)
     if record.outcome.is_binary:
-        return f"The model gives the probability of one event; {told}. Rows: {sentences.rows(record)}."
+        return f"T{told[1:]}. The model gives its probability. Rows: {sentences.rows(record)}."
     return f"The model gives the probability of each class of {name}: {told}. Rows: {sentences.rows(record)}."
 
 
 def method(record: Record) -> str:
-    return " ".join([f"It was fitted by {sentences.METHODS[record.account.method]}.", *sentences.why(record)])
+    reasons = [each for each in sentences.why(record) if not each.startswith("You asked")]
+    return " ".join([f"It was fitted by {sentences.METHODS[record.account.method]}.", *reasons])
 
 
 def effects(subject: ModelSubject, contrasts: list[Contrast]) -> list[str]:
@@ -34,7 +35,10 @@ def effects(subject: ModelSubject, contrasts: list[Contrast]) -> list[str]:
     if clear:
         return [_effect(subject, each) for each in clear[:_MOST_EFFECTS]]
     if contrasts:
-        return ["No input has a clear effect: the intervals include 1.", _effect(subject, contrasts[0])]
+        doubt = (
+            "The data do not pin down any one input's effect, though the inputs may predict well together."
+        )
+        return [doubt, *(_effect(subject, each) for each in contrasts[:2])]
     return ["No input has an effect that can be stated as a change in the odds."]
 
 

@@ -29,8 +29,8 @@ from ogive.tables.output import check_output, replacing
 from ogive.tables.source import PathLike
 
 _MOST_COEFFICIENTS, _CANDIDATES, _RESAMPLES = 150, 20, 200
-# Rows x coefficients squared, up to which the bootstrap takes a few seconds.
-_QUICK_BOOTSTRAP = {"mle": 2e7, "firth": 1e5}
+# Rows, and rows x coefficients squared, up to which the bootstrap takes a few seconds.
+_MOST_RESAMPLED, _QUICK_BOOTSTRAP = 50_000, {"mle": 2e7, "firth": 1e5}
 # Numeric terms, and rows x terms, up to which testing each term takes a few seconds.
 _MOST_TESTS, _QUICK_TESTS = 1000, 3e7
 
@@ -67,10 +67,17 @@ def _content(model: Model, training: Training, evaluation: Evaluation | None, se
         "panel": panel_of(subject, ranked),
         "effect_pictures": pictures.effect_pictures(model, subject, ranked),
         # The title and the reason for the method are among the findings.
-        "summary": model.summary(_MOST_COEFFICIENTS).parts[2:],
+        "summary": model.summary(_most_coefficients(model)).parts[2:],
         "is_penalised": record.account.is_penalised,
         "checks": judged["checks"] + checks,
     }
+
+
+def _most_coefficients(model: Model) -> int:
+    """A summary that is cut short keeps two thirds of its room, and drops the lasso's zeros first."""
+    if not model.record.account.l1_ratio:
+        return _MOST_COEFFICIENTS
+    return min(_MOST_COEFFICIENTS, max(20, 2 + 3 * int((model.record.estimates.coef != 0).sum()) // 2))
 
 
 def _judged(model: Model, evaluation: Evaluation | None, seed: int) -> dict[str, Any]:
@@ -100,7 +107,8 @@ def _checks(model: Model, training: Training, seed: int) -> tuple[list[Part], li
     n_rows, n_terms = len(training.observations), len(numeric_terms(model.record))
     parts: list[Part] = []
     found, slow = [], []
-    if n_rows * training.fitted.coef.size**2 <= _QUICK_BOOTSTRAP.get(model.method, 0):
+    work = n_rows * training.fitted.coef.size**2
+    if n_rows <= _MOST_RESAMPLED and work <= _QUICK_BOOTSTRAP.get(model.method, 0):
         parts += words.optimism_parts(estimate_optimism(training, _RESAMPLES, seed))
     else:
         slow.append("the bootstrap estimate of optimism")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ogive.model.display.summary import _ratio as ratio_text
+from ogive.model.display.summary import ratio_text as ratio_text
 from ogive.model.formula.bases import Piecewise
 from ogive.model.inference.wald import coefficient_table
 from ogive.model.model import Model
@@ -25,7 +25,7 @@ def strengths(record: Record) -> Array:
 
 
 def log_ratios(model: Model) -> Array:
-    """The estimate, the lower and the upper limit of the model's own table, each shaped like the estimates."""
+    """The estimate and the two limits in the model's own table, each shaped like the estimates."""
     record = model.record
     table = coefficient_table(record, 0.95, model.quick_profile())[["estimate", "lower", "upper"]]
     out = np.full((3, *record.estimates.coef.shape), np.nan)

@@ -89,14 +89,17 @@ def test_resamples_without_an_event_are_left_out():
     assert np.isfinite(found.auc) and "were left out" in " ".join(str(found).split())
 
 
-def test_correction_moves_towards_the_truth():
+def test_correction_removes_most_of_the_bias():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(50_300, 25))
+    X = rng.normal(size=(20_000, 15))
     data = pd.DataFrame(X).add_prefix("x").assign(y=(rng.random(len(X)) < expit(X[:, 0])).astype(int))
-    model = ogive.fit("y ~ .", data[:300])
-    truth, table = model.evaluate(data[300:]), model.validate().optimism.table
-    errors = table[["apparent", "corrected"]].sub([truth.auc, truth.brier], axis=0).abs()
-    assert (errors["corrected"] < errors["apparent"] / 2).all()
+    errors = []
+    for start in range(0, 8000, 200):
+        model = ogive.fit("y ~ .", data[start : start + 200])
+        truth, found = model.evaluate(data[8000:]), optimism.estimate_optimism(model.training(""), 50, 0)
+        errors.append(found.table[["apparent", "corrected"]].sub([truth.auc, truth.brier], axis=0))
+    bias = (sum(errors) / len(errors)).abs()
+    assert (bias["corrected"] < bias["apparent"] / 2).all()
 
 
 def test_the_seed_decides_and_the_threads_do_not():

@@ -7,12 +7,13 @@ resamples in one product. Every fit starts from the fit to all rows, a few Newto
 import numpy as np
 
 from ogive.engine import Array, Likelihood, Loss
+from ogive.engine.compilation import kernel
 from ogive.engine.inference import Information
 from ogive.engine.inference.baseline import hessian_in_table
 
 _MOST_STEPS = 10
 # In log-odds. On separated data Newton's steps stay near 1, so a fit that settles has a maximum.
-_SETTLED = 1e-4
+_SETTLED = 1e-3
 # After a smaller move than this, the last Hessian will do for the next step.
 _LARGE_MOVE = 0.25
 # A resample with less than this share of the data's information in some direction has lost a column.
@@ -45,9 +46,8 @@ class Batch:
             if inverses is not None:
                 steps = (inverses @ steps[:, :, None])[:, :, 0]
             change = self._scores_of(np.where(is_sound[:, None], steps, 0.0))
-            scores -= change.reshape(scores.shape)
-            moves = np.abs(change, out=change).max(axis=0).reshape(count, -1).max(axis=1)
-            is_sound &= np.isfinite(moves)
+            moves = _subtract(scores.reshape(change.shape), change).reshape(count, -1).max(axis=1)
+            is_sound &= np.isfinite(steps).all(axis=1)
             if not (moves[is_sound] > _SETTLED).any():
                 break
         return scores, is_sound & (moves <= _SETTLED)
@@ -71,3 +71,14 @@ class Batch:
         coef = np.zeros((size, count, self.width))
         coef[:, :, self.width > 1 :] = (steps @ self.root.T).reshape(count, size, -1).swapaxes(0, 1)
         return self.design.scores(coef.reshape(size, -1))
+
+
+@kernel
+def _subtract(scores: Array, change: Array) -> Array:
+    """In place. Returns the largest move in each column."""
+    largest = np.zeros(scores.shape[1])
+    for row in range(len(scores)):
+        for column in range(len(largest)):
+            scores[row, column] -= change[row, column]
+            largest[column] = max(largest[column], abs(change[row, column]))
+    return largest

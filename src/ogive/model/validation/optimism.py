@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,8 @@ from ogive.model.variables import Array
 
 # A batch's scores should stay in cache, but large data needs a few columns to repay each read of it.
 _BATCH_SCORES, _LEAST_BATCH, _MOST_BATCH, _MOST_NUMBERS = 60_000, 10, 100, 8_000_000
-_BATCHES_AT_ONCE = 4
+# Batches share the threads between two reports of progress.
+_BATCHES_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,13 @@ def plan(training: Training, resamples: int, seed: int) -> list[tuple[int, np.ra
     n_scores = len(training.observations) * width
     most = _MOST_NUMBERS // max(n_scores * width, (size * width) ** 2)
     step = max(1, min(max(_BATCH_SCORES // n_scores, _LEAST_BATCH), _MOST_BATCH, most))
-    counts = [min(step, resamples - start) for start in range(0, resamples, step)]
+    counts = [len(part) for part in np.array_split(np.arange(resamples), _even(resamples, step))]
     return list(zip(counts, np.random.default_rng(seed).spawn(len(counts)), strict=True))
+
+
+def _even(resamples: int, step: int) -> int:
+    """The number of batches: an even one, for two threads to share."""
+    return min(resamples, 2 * ceil(resamples / step / 2))
 
 
 def _batches(training: Training, resamples: int, seed: int) -> Iterator[tuple[Array, Array]]:

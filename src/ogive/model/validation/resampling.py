@@ -36,6 +36,5 @@ def _has_single_rows(observations: Observations) -> bool:
 
 
 def _times_drawn(size: int, count: int, rng: np.random.Generator) -> Array:
-    drawn = rng.integers(size, size=(count, size))
-    drawn += size * np.arange(count)[:, None]
-    return np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size)
+    draws = rng.integers(size, size=(count, size), dtype=np.uint32)
+    return np.array([np.bincount(each, minlength=size) for each in draws], dtype=np.float64)

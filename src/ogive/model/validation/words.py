@@ -60,7 +60,8 @@ def linearity_parts(tests: pd.DataFrame) -> list[Part]:
     )
     if len(shown) < len(tests):
         note += f" These are the {len(shown)} smallest of {len(tests):,}."
-    table = Table(("Term", "df", "Chi-square", "p-value", "Adjusted", "Try instead"), rows, "lrrrrl")
+    advice = "Try instead" if any(shown["suggestion"]) else ""
+    table = Table(("Term", "df", "Chi-square", "p-value", "Adjusted", advice), rows, "lrrrrl")
     return [Paragraph("Linearity", "heading"), table, Paragraph(note, "note")]
 
 

@@ -111,7 +111,7 @@ def _points(
     is_weighted = bool(np.ptp(counts))
     areas = np.maximum(5 * size * counts / counts.max(), 3) if is_weighted else np.full(len(counts), size)
     named = np.argsort(-totals, kind="stable")[: style.MOST_CLASSES]
-    for k in np.flatnonzero(totals):
+    for k in np.flatnonzero(totals).tolist():
         room = max(
             _MOST_POINTS * totals[k] // len(points), min(_LEAST_OF_A_CLASS, _MOST_POINTS // len(totals))
         )
@@ -119,8 +119,7 @@ def _points(
         own = own if len(own) <= room else rng.choice(own, room, replace=False)
         look: dict[str, Any] = {"color": style.colour(k), "marker": style.marker(k)}
         ax.scatter(
-            *points[own].T,
-            areas[own],
+            *points[own].T, s=areas[own],
             alpha=opacity,
             linewidths=0,
             zorder=2 - totals[k] / len(points) / 2,
@@ -140,8 +139,8 @@ def _best_line(ax: Axes, points: Array, classes: Array, limits: list[tuple[float
     across, up = np.meshgrid(*limits)
     sides = line.intercept + line.coef[0] * across + line.coef[1] * up
     if sides.min() < 0 < sides.max():
-        look = {f"{key}s": [value] for key, value in _BEST.items()}
+        look: dict[str, Any] = {f"{key}s": [value] for key, value in _BEST.items()}
         ax.contour(across, up, sides, [0], zorder=4, **look)
     else:
-        name += " (all one class)"
+        name += " (out of view)"
     return Line2D([], [], label=name, **_BEST)

@@ -83,7 +83,7 @@ def _grid(subject: Subject, name: str) -> Array:
 
 def _curve(ax: Axes, x: Any, chances: Array, band: tuple[Array, Array] | None, at: int) -> Any:
     if band is not None:
-        ax.fill_between(x, *band, color=style.colour(at), alpha=0.16, linewidth=0)
+        ax.fill_between(x, *band, color=style.colour(at), alpha=0.13, linewidth=0)
     ax.set_xlim(x[0], x[-1])
     return ax.plot(x, chances, **style.line_style(at))[0]
 

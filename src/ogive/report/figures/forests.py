@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from ogive.model.errors import ModelError
 from ogive.model.model import Model
@@ -41,7 +40,9 @@ def forest(
     outcomes = table["outcome"].unique().tolist()
     table = table.assign(place=np.arange(len(table)))
     handles = [_draw(ax, table[table["outcome"] == each], at, limits) for at, each in enumerate(outcomes)]
-    _scale(ax, limits)
+    ax.set(xscale="log", xlim=np.exp(limits))
+    style.log_ticks(ax.xaxis, limits[1] - limits[0])
+    ax.axvline(1, color=style.GREY, linewidth=0.9, zorder=1)
     _rows(ax, table)
     notes.append("Lines are 95% intervals." * bool(table["lower"].notna().any()))
     style.label(ax, "Odds ratios", "Odds ratio (1 is no effect)", "", notes)
@@ -104,19 +105,7 @@ def _draw(ax: Axes, rows: pd.DataFrame, at: int, limits: tuple[float, float]) ->
             )
     inside = np.where((estimate >= limits[0]) & (estimate <= limits[1]), estimate, np.nan)
     name = style.plain(rows["outcome"].iloc[0], 24)
-    return ax.plot(np.exp(inside), place, style.marker(at * 2), color=colour, markersize=5.5, label=name)[0]
-
-
-def _scale(ax: Axes, limits: tuple[float, float]) -> None:
-    width = limits[1] - limits[0]
-    ax.set(xscale="log", xlim=np.exp(limits))
-    wide = LogLocator(subs=(1, 2, 5) if width < 4 else (1,), numticks=12 if width < 4 else 5)
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]) if width < 2 else wide)
-    ax.xaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{value:.10g}" if value < 1e5 else f"{value:.0e}")
-    )
-    ax.axvline(1, color=style.GREY, linewidth=0.9, zorder=1)
+    return ax.plot(np.exp(inside), place, style.marker(at), color=colour, markersize=5.5, label=name)[0]
 
 
 def _rows(ax: Axes, table: pd.DataFrame) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 from ogive import engine
 from ogive.engine.inference import against_baseline
@@ -17,6 +18,7 @@ from ogive.model.variables import Array
 from ogive.report.figures import style
 
 SIZE = (5.6, 5.8)
+_GAP, _SCORE_HEIGHT = 0.15, 1.1
 _MOST_NAMED, _MOST_DRAWN = 6, 300
 
 
@@ -63,7 +65,8 @@ def path(fit: Any, *, ax: Axes | None = None) -> Axes:
         for each in {ax, top}:
             each.axvline(found.chosen, color=style.INK, linewidth=1, linestyle=":")
     ax.autoscale_view()
-    style.heading(top, "Regularisation path", notes)
+    style.log_ticks(ax.xaxis, np.ptp(np.log(ax.get_xlim())))
+    style.heading(ax, "Regularisation path", notes, 0 if top is ax else 72 * (_GAP + _SCORE_HEIGHT))
     if handles:
         style.legend(ax, handles, "below")
     return ax
@@ -76,7 +79,12 @@ def _name(found: _Path, line: int) -> str:
 
 
 def _score_axes(ax: Axes, Cs: Array, scores: Array, label: str) -> Axes:
-    top = style.axes(ax.inset_axes((0, 1.06, 1, 0.42), sharex=ax))
+    # In inches above the axes, since a layout cannot settle around a part that grows with them.
+    corner: Any = ax.transAxes
+    place = blended_transform_factory(
+        ax.transAxes, ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, corner)
+    )
+    top = style.axes(ax.inset_axes((0, _GAP, 1, _SCORE_HEIGHT), transform=place, sharex=ax))
     mean = np.ma.masked_invalid(scores).mean(axis=0)
     if len(scores) > 1:
         error = np.ma.masked_invalid(scores).std(axis=0, ddof=1) / np.sqrt(len(scores))
@@ -116,7 +124,7 @@ def _model_path(model: Model) -> _Path:
     ]
     coef = np.array([(fitted.in_schema_order(table).T * record.estimates.spread)[:, 1:] for table in tables])
     scores = None if search is None else np.array([search.losses])
-    label = "Log-odds for one standard deviation"
+    label = "Standardised coefficient"
     return _Path(Cs, coef, record.schema.names[1:], record.outcomes, label, account.C, scores)
 
 
@@ -130,7 +138,7 @@ def _estimator_path(estimator: Any) -> _Path:
         paths = paths.reshape(*paths.shape[:2], -1, *paths.shape[-2:]).swapaxes(1, 2)
     ratio = np.abs(estimator.l1_ratios_ - np.ravel(estimator.l1_ratio_)[0]).argmin()
     coef, scores = paths[:, ratio, :, :, : len(names)].mean(axis=0), scores[:, ratio]
-    start = (estimator.Cs_, coef, names, estimator.classes_.tolist(), "Coefficient (mean over the folds)")
+    start = (estimator.Cs_, coef, names, estimator.classes_.tolist(), "Mean coefficient over the folds")
     chosen = float(np.ravel(estimator.C_)[0])
     if estimator.scoring in (None, "warn", "neg_log_loss"):
         return _Path(*start, chosen, -scores)

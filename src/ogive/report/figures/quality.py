@@ -31,7 +31,7 @@ def roc(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = None) ->
     sweeps, ax, lines = list(_sweeps(evaluation)), style.axes(ax, SQUARE), []
     areas = evaluation.report["auc"].to_numpy()
     for at, (k, found, alarms) in enumerate(sweeps):
-        name = f"{style.plain(evaluation.classes[k], 24)}: AUC {fixed(areas[k])}"
+        name = _named(evaluation, k, f"AUC {fixed(areas[k])}")
         curve = _thinned(np.append(0, alarms / alarms[-1]), np.append(0, found / found[-1]))
         lines += ax.plot(*curve, label=name, **style.line_style(at))
     lines += ax.plot([0, 1], [0, 1], label="chance", **_GUIDE)
@@ -46,13 +46,13 @@ def precision_recall(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | No
     sweeps, ax, lines = list(_sweeps(evaluation)), style.axes(ax, SQUARE), []
     for at, (k, found, alarms) in enumerate(sweeps):
         recall, precision = np.append(0, found / found[-1]), found / (found + alarms)
-        name = f"{style.plain(evaluation.classes[k], 24)}: average precision {fixed(np.diff(recall) @ precision)}"
+        name = _named(evaluation, k, f"average precision {fixed(np.diff(recall) @ precision)}")
         curve = _thinned(recall, np.append(precision[0], precision))
         lines += ax.plot(*curve, drawstyle="steps-pre", label=name, **style.line_style(at))
         if len(evaluation.classes) == 2:
             lines.append(ax.axhline(precision[-1], label=f"chance: {percent(precision[-1])}", **_GUIDE))
     style.label(ax, "Precision against recall", "Recall", "Precision", _notes(evaluation))
-    _finish(ax, lines, "best")
+    _finish(ax, lines, "below")
     return ax
 
 
@@ -67,18 +67,18 @@ def calibration(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = 
     shown = sizes.index[_commonest(sizes.to_numpy())]
     for at, outcome in enumerate(shown):
         groups, line = curve[curve["outcome"] == outcome], found.table.loc[[outcome]].iloc[0]
-        name = (
-            f"{style.plain(outcome, 20)}: intercept {fixed(line.intercept, 2)}, slope {fixed(line.slope, 2)}"
-        )
+        name = f"{style.plain(outcome, 20)}: " * (len(sizes) > 1)
+        name += f"intercept {fixed(line.intercept, 2)}, slope {fixed(line.slope, 2)}"
         ax.vlines(groups["predicted"], groups["lower"], groups["upper"], style.colour(at), alpha=0.45, lw=1.2)
-        look = style.line_style(at) | {"marker": style.marker(at), "markersize": 5, "linewidth": 1.2}
+        look: dict[str, Any] = style.line_style(at) | {"marker": style.marker(at), "markersize": 5, "linewidth": 1.2}
         handles += ax.plot(groups["predicted"], groups["observed"], label=name, **look)
     # Rare events would otherwise huddle in a corner.
     top = min(1.0, 1.15 * curve.loc[curve["outcome"].isin(shown), ["predicted", "upper"]].to_numpy().max())
     handles += ax.plot([0, top], [0, top], label="perfect", **_GUIDE)
     notes = [f"Judged on {style.plain(found.how, 90)}.", "Bars are 95% intervals.", _only_some(len(sizes))]
+    notes.insert(1, _event(shown[0]) if len(sizes) == 1 else "")
     style.label(ax, "Calibration", "Predicted probability", "Observed rate", notes)
-    _finish(ax, handles, "best" if len(shown) == 1 else "below", top)
+    _finish(ax, handles, "below", top)
     return ax
 
 
@@ -133,9 +133,17 @@ def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
     return x[kept], y[kept]
 
 
+def _named(evaluation: Evaluation, k: int, figure: str) -> str:
+    return figure if len(evaluation.classes) == 2 else f"{style.plain(evaluation.classes[k], 24)}: {figure}"
+
+
+def _event(label: Any) -> str:
+    return f"The event is {style.plain(label, 24)}."
+
+
 def _notes(evaluation: Evaluation) -> list[str]:
     count = len(evaluation.classes)
-    against = "Each class against the rest." if count > 2 else ""
+    against = "Each class against the rest." if count > 2 else _event(evaluation.classes[1])
     return [f"Judged on {style.plain(evaluation.how, 90)}.", against, _only_some(count)]
 
 

@@ -22,7 +22,8 @@ def sigmoid(
         raise ModelError("Give finite intercepts and slopes, for 1 to 12 curves in all.")
     ax, sloped = style.axes(ax), pairs[pairs[:, 1] != 0]
     middles, reach = -sloped[:, 0] / sloped[:, 1], 4 / np.abs(sloped[:, 1])
-    x = np.linspace(*((min(middles - reach), max(middles + reach)) if len(sloped) else (-4, 4)), 600)
+    low, high = (min(middles - reach), max(middles + reach)) if len(sloped) else (-4, 4)
+    x = np.linspace(low, high, 600)
     ax.axhline(0.5, color=style.FAINT, linewidth=1)
     lines = [
         ax.plot(x, links.sigmoid(a + b * x), label=f"intercept {a:g}, slope {b:g}", **style.line_style(at))[0]

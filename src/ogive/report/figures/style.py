@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
 
 from ogive.model.display.document import printable, shortened
 from ogive.model.variables import level_text
@@ -56,16 +57,21 @@ def label(ax: Axes, title: str, x: str, y: str, notes: Sequence[str] = ()) -> No
     heading(ax, title, notes)
 
 
-def heading(ax: Axes, title: str, notes: Sequence[str] = ()) -> None:
-    """Set from the left edge of the axes' labels, so that long names beside the axes do not push it out."""
+def heading(ax: Axes, title: str, notes: Sequence[str] = (), rise: float = 0.0) -> None:
+    """`rise` points above the axes, and flush with their labels, so that long names do not push it out."""
     inches = ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
     lines = textwrap.wrap(" ".join(filter(None, notes)), max(30, int(inches * 16)), break_long_words=False)
-    place: dict[str, Any] = {"xy": (0, 1), "xycoords": (_left_edge(ax), "axes fraction"), "va": "bottom"}
-    place["textcoords"] = "offset points"
+    left = ((ax.yaxis.get_tightbbox() or ax.bbox).x0 - ax.bbox.x0) / ax.figure.dpi
+
+    def above(points: float) -> Transform:
+        shift = ScaledTranslation(left, (rise + points) / 72, ax.figure.dpi_scale_trans)
+        return Affine2D().scale(0, 1) + ax.transAxes + shift
+
     if lines:
-        ax.annotate("\n".join(lines), xytext=(0, 6), fontsize=8.5, color=GREY, **place)
+        ax.text(0, 1, "\n".join(lines), transform=above(6), va="bottom", fontsize=8.5, color=GREY)
     title = textwrap.fill(title, max(24, int(inches * 11.5)), break_long_words=False)
-    ax.annotate(title, xytext=(0, 8 + 10.5 * len(lines)), fontsize=11, weight="bold", color=INK, **place)
+    ax.set_title(title, y=1, ha="left", fontsize=11, weight="bold", color=INK)
+    ax.title.set_transform(above(11 + 11.5 * len(lines)))
 
 
 def legend(ax: Axes, handles: Sequence[Any], where: str = "best") -> None:
@@ -82,10 +88,14 @@ def legend(ax: Axes, handles: Sequence[Any], where: str = "best") -> None:
     ax.legend(handles, [handle.get_label() for handle in handles], loc=where, **style)  # type: ignore[call-overload]
 
 
+def log_ticks(axis: Any, width: float) -> None:
+    """Plain numbers on a logarithmic axis that spans `width` natural units."""
+    wide = LogLocator(subs=(1, 2, 5), numticks=12) if width < 4.5 else LogLocator(numticks=6)
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]) if width < 1.8 else wide)
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(lambda value, _: f"{value:.10g}" if value < 1e5 else f"{value:.0e}")
+
+
 def in_percent(*axis: Any) -> None:
     for each in axis:
-        each.set_major_formatter(PercentFormatter(1.0))
-
-
-def _left_edge(ax: Axes) -> Any:
-    return lambda renderer: ax.yaxis.get_tightbbox(renderer) or ax.bbox
+        each.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
