@@ -69,6 +69,16 @@ def test_code_is_refused_when_saving(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_whatever_is_saved_can_be_loaded(tmp_path):
+    def model(count):
+        return ogive.fit(f"y ~ I({' + '.join(['age'] * count)})", people())
+
+    model(51).save(tmp_path / "model.json")
+    assert repr(ogive.load(tmp_path / "model.json")) == repr(model(51))
+    with pytest.raises(ModelError, match="nests"):
+        model(52).save(tmp_path / "model.json")
+
+
 def test_text_in_a_file_is_never_run(tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w')"
     content = json.loads(VERSION_1.read_text().replace('"dose"', json.dumps(code)))

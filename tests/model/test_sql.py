@@ -73,6 +73,7 @@ def new_rows():
         ),
         ("y ~ I((age > 50) & ~(dose <= 2)) + I((sex == 'male') | (site != 'east')) + C(age >= 70)", {}),
         ("y ~ np.where(age < 50, dose, 0) + site.isin(['east', 'west'])", {}),
+        (f"y ~ age.isin({list(range(0, 300, 2))})", {}),
         ("kind ~ scale(age) + site * smoker", {"offset": "dose"}),
         ("kind ~ age + site", {"method": "lasso", "C": 0.01, "bounds": {"age": (0, None)}}),
         ("I(day > day.median()) ~ dose + age", {"method": "mle"}),

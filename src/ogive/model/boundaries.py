@@ -14,7 +14,7 @@ from ogive.model.preparation import prepare
 from ogive.model.record import Intake, Roles
 from ogive.model.sources import read_options
 from ogive.model.variables import Coded, level_text
-from ogive.separability.one_against_rest import ClassVerdict, one_against_rest
+from ogive.separability.best_line import ClassVerdict, one_against_rest
 from ogive.tables.errors import quoted
 
 

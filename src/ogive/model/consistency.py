@@ -14,16 +14,28 @@ from ogive.model.record import Record
 from ogive.tables import Kind
 from ogive.tables.errors import quoted
 
+# Readers of JSON and SQL limit how deeply they nest.
+_DEEPEST = 50
+
 
 def check_portable(record: Record, use: str) -> None:
     parts: list[Outcome | Factor] = [record.outcome, *record.schema.factors]
     for part in parts:
+        if _depth(part.expression) > _DEEPEST:
+            raise ModelError(
+                f"The model cannot be {use}, because {quoted(part.name)} nests over {_DEEPEST} operations. "
+                "Add it to the data as a column."
+            )
         if isinstance(part.expression, Python):
             raise ModelError(
                 f"The model cannot be {use}, because {quoted(part.name)} would need Python code to run. "
                 "Add it to the data as a column, or use only arithmetic, comparisons, C, bs, ns, cr, cc, "
                 "poly, center, scale, log, exp, sqrt, abs, sin, cos, floor, ceil, clip and where."
             )
+
+
+def _depth(expression: Expression) -> int:
+    return 1 + max(map(_depth, expression.arguments)) if isinstance(expression, Call) else 0
 
 
 def check_record(record: Record, profiled: Profiled | None) -> None:

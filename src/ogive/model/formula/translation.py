@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
 from types import ModuleType
 from typing import Any
 
@@ -115,8 +114,7 @@ class Translator:
                 options = {str(each.arg): self._option(each.value, name) for each in node.keywords}
                 return _rescaled(key, self._portable(x, name), options)
             case ast.Call(func=ast.Attribute(value=x, attr="isin"), args=[ast.List(elts=[_, *_] as levels)]):
-                tests = [Call("equal", convert(x, level)) for level in levels]
-                return reduce(lambda a, b: Call("logical_or", (a, b)), tests)
+                return _any_of([Call("equal", convert(x, level)) for level in levels])
             case ast.Call(func=ast.Attribute(value=ast.Name(id="np" | "numpy"), attr=key), keywords=[]):
                 return _call(key, convert(*node.args), ddof=0)
             case ast.Call(func=ast.Attribute(value=x, attr=key) as method, keywords=[]):
@@ -141,6 +139,11 @@ class Translator:
             return eval(ast.unparse(node), {**self.scope, **TRANSFORMS})
         except Exception as error:
             raise ModelError(f"Cannot read the options of {quoted(name)}: {error}.") from error
+
+
+def _any_of(tests: list[Call]) -> Call:
+    half = len(tests) // 2
+    return Call("logical_or", (_any_of(tests[:half]), _any_of(tests[half:]))) if half else tests[0]
 
 
 def _constant(value: Any) -> Constant:

@@ -12,6 +12,7 @@ from ogive.tables import Kind
 
 Sql = exp.Expr
 _SECONDS_IN_A_DAY = 86400.0
+_CHAINS = ("logical_and", "logical_or")
 
 
 def number(value: float) -> Sql:
@@ -57,7 +58,8 @@ def _truth(test: Sql) -> Sql:
 
 
 def _is_set(x: Sql) -> Sql:
-    return _truth(exp.NEQ(this=x, expression=number(0)))
+    """Without a second copy of x, since these nest deeply."""
+    return binary(exp.Mul, number(1), exp.Abs(this=exp.Sign(this=x)))
 
 
 def _divide(a: Sql, b: Sql) -> Sql:
@@ -131,8 +133,8 @@ FUNCTIONS: dict[str, Callable[..., Sql]] = {
     "greater_equal": _comparison(exp.GTE),
     "equal": _comparison(exp.EQ),
     "not_equal": _comparison(exp.NEQ),
-    "logical_and": lambda a, b: binary(exp.Mul, _is_set(a), _is_set(b)),
-    "logical_or": lambda a, b: _is_set(binary(exp.Add, _is_set(a), _is_set(b))),
+    "logical_and": lambda *parts: balanced(exp.Mul, list(map(_is_set, parts))),
+    "logical_or": lambda *parts: _is_set(balanced(exp.Add, [exp.Abs(this=part) for part in parts])),
     "logical_not": lambda x: binary(exp.Sub, number(1), _is_set(x)),
 }
 
@@ -162,7 +164,7 @@ class Translator:
         assert isinstance(expression, Call)
         if expression.function in TESTS and any(map(self.is_text, expression.arguments)):
             return self._level_test(expression)
-        return FUNCTIONS[expression.function](*map(self.number, expression.arguments))
+        return FUNCTIONS[expression.function](*map(self.number, _operands(expression)))
 
     def _column(self, name: str) -> Sql:
         value, kind = source(name), self.kinds[name]
@@ -205,6 +207,17 @@ class Translator:
         forms = [exp.Literal.string(form) for form in spellings([level])]
         test = exp.In(this=self.text(name, [level]), expressions=forms)
         return _truth(test if call.function == "equal" else exp.Not(this=test))
+
+
+def _operands(call: Call) -> list[Expression]:
+    """A chain of ANDs or of ORs is taken as one, since SQLite's parser has a shallow stack."""
+    operands: list[Expression] = []
+    for argument in call.arguments:
+        if isinstance(argument, Call) and argument.function == call.function and call.function in _CHAINS:
+            operands += _operands(argument)
+        else:
+            operands.append(argument)
+    return operands
 
 
 def source(name: str) -> Sql:
