@@ -26,10 +26,11 @@ def ogive_validate(frame, _):
     return ogive.fit("y ~ .", frame).validate
 
 
-def statsmodels_loop(frame, _):
+def statsmodels_loop(threads, frame, _):
     """With a ready matrix, warm starts and an AUC from ranks, which is faster than scikit-learn's."""
     from scipy.stats import rankdata
     from statsmodels.api import Logit, MNLogit
+    from threadpoolctl import threadpool_limits
 
     y = frame["y"].to_numpy()
     X = pd.get_dummies(frame.drop(columns="y"), drop_first=True).assign(one=1).to_numpy(float)
@@ -42,6 +43,7 @@ def statsmodels_loop(frame, _):
         auc = (ranks - events * (events + 1) / 2) / (events * (len(truth) - events))
         return np.array([auc.mean(), np.mean((chances - truth) ** 2) * truth.shape[1]])
 
+    @threadpool_limits.wrap(threads)
     def call():
         random, gaps = np.random.default_rng(0), []
         for _ in range(RESAMPLES):
@@ -53,7 +55,11 @@ def statsmodels_loop(frame, _):
     return call
 
 
-TOOLS = {"ogive": ogive_validate, "statsmodels": statsmodels_loop}
+TOOLS = {
+    "ogive": ogive_validate,
+    "statsmodels, one thread": partial(statsmodels_loop, 1),
+    "statsmodels": partial(statsmodels_loop, None),
+}
 WORKLOADS = [
     *(
         Workload(f"validate, {n:,} rows, {p} numbers, 4 levels", 10, partial(mixed_frame, n, p, 4), TOOLS)
