@@ -107,7 +107,8 @@ def _entry_strengths(terms: Array, gradient: Array, out: Array) -> None:
     for j in range(len(gradient)):
         up, down, inverse = -1.0 * (terms[UPPER, j] > 0), 1.0 * (terms[LOWER, j] < 0), 1 / terms[L1, j]
         for index in range(len(out)):
-            pull = 0.0
-            for at in range(index * n_outputs, (index + 1) * n_outputs):
+            first = np.uint64(index * n_outputs)
+            pull = max(up * gradient[j, first], down * gradient[j, first])
+            for at in range(first + np.uint64(1), first + np.uint64(n_outputs)):
                 pull = max(pull, up * gradient[j, at], down * gradient[j, at])
             out[index, j] = pull * inverse if pull > 0 else 0.0

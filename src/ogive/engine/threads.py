@@ -41,9 +41,9 @@ _state = _State()
 
 def split_rows(n_rows: int, work: float, output_size: int = 0) -> list[slice]:
     """Ranges of rows, each worth a task and worth its own copy of the output."""
-    worth = min(work / _TASK_WORK, max(2, work / (200 * output_size + 1)), n_rows, _MOST_TASKS)
-    if worth < 2:
+    if work < 2 * _TASK_WORK or n_rows < 2:
         return [slice(0, n_rows)]
+    worth = min(work / _TASK_WORK, max(2, work / (200 * output_size + 1)), n_rows, _MOST_TASKS)
     count = 1 << (int(worth).bit_length() - 1)
     return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
 

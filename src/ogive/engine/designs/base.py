@@ -79,6 +79,10 @@ class Design(ABC):
         """For each row, the sum of 1 / (rows that set the column) over the rare columns that it sets."""
 
     @cached_property
+    def is_shifted(self) -> bool:
+        return bool(self.centre.any())
+
+    @cached_property
     def reach(self) -> Array:
         """The largest magnitude in each column of Z."""
         low, high = self.column_range()

@@ -1,6 +1,6 @@
 """A dense matrix of any real type and memory order, read where it lies."""
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,6 @@ from ogive.engine.compilation import Array, read_only
 from ogive.engine.designs import dense_kernels
 from ogive.engine.designs.base import BLOCK_ENTRIES, RARE_SHARE, Design
 from ogive.engine.threads import run_tasks, split_rows
-
-# With this many Gram matrices, one product with all pairs of columns beats one product for each.
-_MANY_GRAMS = 10
 
 
 class Dense(Design):
@@ -41,13 +38,11 @@ class Dense(Design):
         self.row_cost = self.n_columns + 1
         self.gram_cost = 30 + self.row_cost * (1.5 + self.row_cost / 22)
 
-    @cached_property
-    def _is_plain(self) -> bool:
-        return self.X.flags.forc and self.n_columns > 30 and not self.centre.any()
-
     def suits_blas(self, other: Array) -> bool:
         """Whether X can be multiplied where it lies, and has columns enough to gain from that."""
-        return self._is_plain and self.X.dtype == other.dtype
+        return (
+            self.X.dtype == other.dtype and self.X.flags.forc and self.n_columns > 30 and not self.is_shifted
+        )
 
     def block(self, rows: slice) -> "DenseBlock":
         return DenseBlock(self, rows)
@@ -78,7 +73,11 @@ class Dense(Design):
         return Dense(X, self.has_intercept, centre=self.centre)
 
     def select(self, columns: Array) -> "Dense":
-        X = self.X.T.take(columns, axis=0).T if self.X.flags.f_contiguous else self._gather(self.X, columns)
+        if not self.X.flags.c_contiguous:
+            return Dense(self.X.T[columns].T, self.has_intercept, centre=self.centre[columns])
+        X = np.empty((self.n_rows, len(columns)), self.X.dtype)
+        parts = split_rows(self.n_rows, 4 * X.size)
+        run_tasks(lambda rows: self.X[rows].take(columns, axis=1, out=X[rows], mode="clip"), parts)
         return Dense(X, self.has_intercept, centre=self.centre[columns])
 
     @staticmethod
@@ -172,13 +171,15 @@ class DenseBlock:
         out += np.square(values, out=values).T @ weights
 
     def add_half_grams(self, weights: Array, out: Array) -> None:
-        if weights.shape[1] < _MANY_GRAMS:
-            for index in range(weights.shape[1]):
+        size, count = len(out), weights.shape[1]
+        # Many small matrices come faster from one product with all pairs of columns.
+        if count < 3 or size**2 * (0.3 + 0.006 * count) > count * (size + 15):
+            for index in range(count):
                 scaled = self.load(np.sqrt(0.5 * weights[:, index]))
                 out[:, :, index] += scaled.T @ scaled
             return
-        first, second = _pairs(len(out))
-        sums = np.zeros((len(first), weights.shape[1]))
+        first, second = _pairs(size)
+        sums = np.zeros((len(first), count))
         height = max(128, BLOCK_ENTRIES // len(first))
         for start in range(0, self._height, height):
             lines = np.ascontiguousarray(self.values()[start : start + height].T)

@@ -23,6 +23,8 @@ class SparseRows:
         self.starts = _unsigned(self.matrix.indptr)
         self.columns = _unsigned(self.matrix.indices)
         self.values = read_only(np.ascontiguousarray(self.matrix.data))
+        if matrix.format == "csc" and matrix.dtype == np.float64 and matrix.has_canonical_format:
+            self.by_columns = scipy.sparse.csc_array(matrix)
 
     @cached_property
     def by_columns(self) -> scipy.sparse.csc_array:
@@ -34,23 +36,7 @@ class SparseRows:
         return SparseRows(self.matrix[rows])
 
     def select(self, columns: Array) -> "SparseRows":
-        chosen = self.by_columns[:, columns]
-        selection = SparseRows(chosen)
-        selection.by_columns = chosen
-        return selection
-
-    def variances(self, shares: Array) -> Array:
-        columns = self.by_columns
-        owner = np.repeat(np.arange(self.shape[1]), np.diff(columns.indptr))
-        share, means = shares[columns.indices], shares @ columns
-
-        def total(values: Array) -> Array:
-            return np.bincount(owner, values, self.shape[1])
-
-        is_full = total(share > 0) == np.count_nonzero(shares)
-        unset = np.where(is_full, 0.0, np.maximum(1 - total(share), 0.0))
-        variances = total(share * (columns.data - means[owner]) ** 2) + unset * means**2
-        return np.where(variances > (1e-12 * means) ** 2, variances, 0.0)
+        return SparseRows(self.by_columns[:, columns])
 
     def scarcity(self) -> Array | None:
         counts = np.bincount(self.columns.view(f"i{self.columns.itemsize}"), minlength=self.shape[1])

@@ -21,7 +21,8 @@ def choose_stepper(loss: Loss, penalty: Penalty, n_fits: int = 1) -> Stepper:
     if not penalty.is_smooth:
         is_tall = loss.design.n_rows > 2 * size or size < 50
         return GramSteps(loss, n_fits) if is_tall and passes < 60 else ColumnSteps(loss)
+    # Conjugate gradients precondition one class as well as a factor would, but several only roughly.
     # Without a ridge, only a factorisation can tell an ill-conditioned problem from a solved one.
-    return (
-        CholeskySteps(loss, n_fits) if passes < 60 or not penalty.l2.any() else ConjugateGradientSteps(loss)
-    )
+    if passes < (20 if loss.shape[1] == 1 else 60) or not penalty.l2.any():
+        return CholeskySteps(loss, n_fits)
+    return ConjugateGradientSteps(loss)

@@ -43,17 +43,21 @@ class HessianInverse:
             direction = self._expand(vector)
             return (loss.hessian_product(curvature, direction) + l2 * direction).ravel()[self._free]
 
-        # A stored value is only known to within rounding of its distance from zero.
-        noise = np.zeros(self._shape)
-        noise[1:] = 4e-16 * loss.design.centre[:, None] * np.sqrt(hessian.diagonal()[:n_outputs])
-        self.factor = Factor(matrix, None if curvature is None else product, noise.ravel()[self._free])
+        noise = None
+        if curvature is not None and loss.design.is_shifted:
+            # A stored value is only known to within rounding of its distance from zero.
+            noise = np.outer(
+                np.append(0.0, 4e-16 * loss.design.centre), np.sqrt(hessian.diagonal()[:n_outputs])
+            )
+            noise = noise.ravel()[self._free]
+        self.factor = Factor(matrix, None if curvature is None else product, noise)
 
     def solve(self, gradient: Array) -> Array:
         return self._expand(self.factor.solve(gradient.ravel()[self._free]))
 
     def misses(self, gradient: Array) -> bool:
         """Whether the gradient has a part for which there is no curvature at all."""
-        return bool(gradient.ravel()[self._free][self.factor.empty].any())
+        return bool(np.count_nonzero(gradient.ravel()[self._free][self.factor.empty]))
 
     def _expand(self, vector: Array) -> Array:
         if self._shape[1] == 1:

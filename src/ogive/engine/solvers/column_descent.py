@@ -15,7 +15,8 @@ from ogive.engine.solvers.coordinate_descent import QuadraticModel
 from ogive.engine.solvers.newton import Step
 from ogive.engine.solvers.quasi_newton import pass_cost
 
-_SWEEPS = 200
+_SWEEPS = 200  # before a solve on the face
+_UNINTERRUPTED = 1e9  # multiply-adds in one compiled call, during which Ctrl-C has to wait
 # The last sweep of a fit adds at most this share of the gap that is allowed.
 _CERTIFYING = 1e-5
 # A sparse column with more than this share of entries is faster as a whole line.
@@ -52,7 +53,7 @@ def _by_columns(design: Design, heaviest: float) -> Columns:
         matrix = design.to_sparse()
         is_full = np.diff(matrix.indptr) > _FULL * design.n_rows
         whole, rest = matrix[:, is_full].T.toarray(), matrix[:, ~is_full]
-        rows, values = rest.indices.astype(np.uint32), rest.data
+        rows, values = rest.indices.astype(np.int32, copy=False).view(np.uint32), rest.data
         lengths[2:][~is_full] = np.diff(rest.indptr)
     full = 1 + np.flatnonzero(is_full)
     shifts, line_of = np.zeros(design.n_columns + 1), np.full(design.n_columns + 1, -1)
@@ -60,8 +61,8 @@ def _by_columns(design: Design, heaviest: float) -> Columns:
     if design.has_intercept:
         probe = np.sort(whole[:, :: max(1, design.n_rows // 15)], axis=1)
         shifts[full] = probe[:, probe.shape[1] // 2]
-    sizes = np.append(design.reach[design.reach > 0], heaviest)
-    real = np.float32 if sizes.min() > 1e-10 and sizes.max() < 1e10 else np.float64
+    extremes = (max(array.max(initial=0.0), -array.min(initial=0.0)) for array in (whole, values))
+    real = np.float32 if 1e-10 < max(extremes) < 1e10 and 1e-10 < heaviest < 1e10 else np.float64
     lines = np.empty((len(full) + 1, design.n_rows), real)
     lines[0] = design.has_intercept
     np.subtract(whole, shifts[full, None], out=lines[1:])
@@ -87,18 +88,22 @@ class _ColumnModel(QuadraticModel):
         self._sums = np.zeros(2)
 
     def sweep(self, accuracy: float, floor: float) -> tuple[float, bool]:
-        return column_kernels.sweep(
-            self._columns,
-            self.terms,
-            self._live,
+        arrays = (
             self._own,
             self._coupling,
             self._pushes,
             self._shared,
             self._sums,
             self.x.reshape(self._loss.shape),
-            (_SWEEPS, accuracy, floor + accuracy * self.gain),
         )
+        at_once, gain = int(min(_SWEEPS, 6 + _UNINTERRUPTED / pass_cost(self._loss))), 0.0
+        for _ in range(_SWEEPS // at_once):
+            limits = (at_once, accuracy, floor + accuracy * (self.gain + gain))
+            gained, settled = column_kernels.sweep(self._columns, self.terms, self._live, *arrays, limits)
+            gain += gained
+            if settled:
+                break
+        return gain, settled
 
     def slopes(self) -> Array:
         return self._point.gradient.ravel() + self.product(self.x - self._point.coef.ravel())

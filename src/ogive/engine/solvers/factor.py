@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import lapack
 
-from ogive.engine.compilation import Array
+from ogive.engine.compilation import Array, ordered_kernel
 
 # All thresholds are for the matrix scaled to a unit diagonal, so that units do not matter.
 _WEAK = 1e-9  # curvature below this has lost too many digits in the Gram matrix
@@ -24,15 +24,11 @@ class Factor:
     def __init__(
         self, matrix: Array, product: Callable[[Array], Array] | None = None, noise: Array | None = None
     ) -> None:
-        diagonal = matrix.diagonal()
-        self.empty = diagonal <= _EMPTY
-        self._scale = 1 / np.sqrt(np.where(self.empty, np.inf, diagonal))
-        scaled = matrix * self._scale
-        scaled *= self._scale[:, None]
-        scaled.flat[:: len(scaled) + 1] = 1.0
+        self._scale, scaled = np.empty(len(matrix)), np.empty(matrix.shape)
+        self.is_finite = _to_unit_diagonal(np.ascontiguousarray(matrix), self._scale, scaled)
+        self.empty = self._scale == 0
         self._cholesky, failed = lapack.dpotrf(scaled.T, lower=True, clean=False)
-        self.is_weak = bool(failed) or not self._cholesky.diagonal().min() ** 2 > 10 * _WEAK
-        self.is_finite = bool(diagonal.max() < np.inf)
+        self.is_weak = bool(failed) or not min(self._cholesky.diagonal().tolist()) ** 2 > 10 * _WEAK
         self._basis = self._whiten(scaled, product, noise) if self.is_weak and self.is_finite else None
 
     def solve(self, vector: Array) -> Array:
@@ -57,3 +53,17 @@ class Factor:
         floor = _NULL if noise is None else _NULL + np.square(noise) @ np.square(weak)
         is_real = values > floor + 1e-14 * values[-1]
         return np.hstack((basis, weak[:, is_real] / np.sqrt(values[is_real])))
+
+
+@ordered_kernel
+def _to_unit_diagonal(matrix: Array, scale: Array, out: Array) -> bool:
+    """Fill `scale` and `out`, and say whether the diagonal is finite. An empty row gets a scale of zero."""
+    is_finite = True
+    for a in range(len(matrix)):
+        is_finite &= matrix[a, a] < np.inf
+        scale[a] = 1 / np.sqrt(matrix[a, a]) if matrix[a, a] > _EMPTY else 0.0
+    for a in range(len(matrix)):
+        for b in range(len(matrix)):
+            out[a, b] = matrix[a, b] * scale[a] * scale[b]
+        out[a, a] = 1.0
+    return is_finite

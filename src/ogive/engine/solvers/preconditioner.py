@@ -77,7 +77,9 @@ class Preconditioner:
             design.n_rows * design.gram_cost * (len(columns) / design.n_columns if self._is_dense else 1)
             + len(columns) ** 3 / 4
         )
-        if len(columns) < 2 or self._uses * pass_cost(self._loss) < cost * (5 if self._block else 0.2):
+        if len(columns) < 2 or self._uses * pass_cost(self._loss) < cost * (
+            5 if self._block else 1 / len(self._shares)
+        ):
             return
         part = design if self._is_dense and len(columns) > design.n_columns / 2 else design.select(columns)
         gram = part.grams(lambda rows: row_weights[rows], 1)[:, :, 0] / len(self._shares)

@@ -19,7 +19,7 @@ from ogive.engine.solvers.newton import Step
 _ITERATION_OVERHEAD = 300_000  # the interpreter's time for one iteration, in multiply-adds
 _ROWS_FOR_COEFFICIENT = 30
 _SLOW = 0.05  # a step that leaves more of the gain than this has made poor use of its pass
-_MOST_SLOW_STEPS = 5
+_MOST_SLOW_STEPS, _LONG_FIT = 5, 20
 _FITS_FOR_HESSIAN = 8
 
 
@@ -48,7 +48,7 @@ class QuasiNewtonSteps(ABC):
         self._anchor: Point | None = None  # where the Hessian was computed
         self._inflation = 1.0
         self._previous: tuple[Point, Penalty, float] | None = None
-        self._slow_steps = 0
+        self._steps = self._slow_steps = 0
 
     @abstractmethod
     def _rebuild(self, point: Point, penalty: Penalty, curvature: Curvature, sample: Sample | None) -> bool:
@@ -77,7 +77,9 @@ class QuasiNewtonSteps(ABC):
                 self._learn(point.coef - last_point.coef, point.gradient - last_point.gradient)
             step = self._solve(point, penalty, corrected=True)
             self._slow_steps += penalty is last_penalty and not step.gain <= _SLOW * last_gain
-            if self._slow_steps > min(passes / 2, _MOST_SLOW_STEPS):
+            self._steps = self._steps + 1 if penalty is last_penalty else 0
+            # A fit that is still going after many steps is one whose curvature changes fast.
+            if self._slow_steps > min(passes / 2, _MOST_SLOW_STEPS if self._steps < _LONG_FIT else 1):
                 if self._drift(point) < 0.5:  # the Hessian is not out of date, so its sample is to blame
                     self._sample_size *= 6
                 step = self._refresh(point, penalty)

@@ -36,7 +36,13 @@ def follow_on_working_sets(
 ) -> Iterator[tuple[Array, int, bool]]:
     """For each strength in turn: the raw coefficients, the iterations and whether it is the optimum."""
     n_rows, n_outputs = point.scores.shape
-    most = max(1, min(_MOST_RESIDUALS, _MOST_RESIDUAL_ENTRIES // n_rows) // n_outputs)
+    most = max(
+        1,
+        min(
+            _MOST_RESIDUALS // min(n_outputs, 3),
+            _MOST_RESIDUAL_ENTRIES // (max(n_rows, loss.shape[0]) * n_outputs),
+        ),
+    )
     batch, done, spent, knots = most, 0, 0, list[Knot]()
     is_kept = (penalty.l1 == 0).ravel()
     while done < len(strengths):
