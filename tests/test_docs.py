@@ -15,11 +15,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 def examples(page):
     """(language, code) for each Python block, and for each `ogive` command of a shell block."""
-    for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
+    for language, code in re.findall(r"(?ms)^```(python|sh)\n(.*?)^```", page.read_text("utf-8")):
         if language == "python":
             yield language, code
         else:
-            yield from ((language, line) for line in code.replace("\\\n", "").splitlines() if line.startswith("ogive "))
+            yield from ((language, line) for line in re.findall(r"(?m)^ogive .*", code.replace("\\\n", "")))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)

@@ -34,17 +34,17 @@ if TYPE_CHECKING:
     from ogive.links import odds as odds
     from ogive.links import probability as probability
     from ogive.links import sigmoid as sigmoid
+    from ogive.model.errors import ModelError as ModelError
+    from ogive.model.errors import UnscoredRowsWarning as UnscoredRowsWarning
+    from ogive.model.fitting import fit as fit
+    from ogive.model.model import Model as Model
+    from ogive.model.saving import load as load
     from ogive.separability.best_line import BestLine as BestLine
     from ogive.separability.best_line import best_line as best_line
     from ogive.separability.errors import SeparationUndecidedError as SeparationUndecidedError
     from ogive.separability.result import Separation as Separation
     from ogive.separability.users_data import separation as separation
     from ogive.separability.warning import SeparationWarning as SeparationWarning
-    from ogive.model.errors import ModelError as ModelError
-    from ogive.model.errors import UnscoredRowsWarning as UnscoredRowsWarning
-    from ogive.model.fitting import fit as fit
-    from ogive.model.model import Model as Model
-    from ogive.model.saving import load as load
 
 __all__ = list(_HOMES)
 
