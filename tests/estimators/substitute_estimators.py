@@ -9,8 +9,8 @@ import ogive
 
 # A pattern for the start of a test's name, and why ogive differs there.
 DIFFERENCES = {
-    "check_solver_option|liblinear_multiclass_raises": "every solver name works with every penalty and outcome",
-    "large_sparse_matrix|liblinear_with_large_values": "64-bit indices and huge values are fitted, not refused",
+    "check_solver_option|liblinear_multiclass_raises": "any solver name works with any penalty and outcome",
+    "large_sparse_matrix|liblinear_with_large_values": "64-bit indices and huge values are accepted",
     "liblinear_dual_random_state": "no fit is random",
     "max_iter|newton_cholesky_fallback_to_lbfgs": "they expect the wording of one solver's warning",
     "dtype_match": "coefficients are float64, since float32 cannot hold the intercept of a column of years",

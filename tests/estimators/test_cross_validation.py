@@ -86,7 +86,7 @@ def test_undefined_scores_get_no_vote():
     X, y = simulate(90, 3)
     y[:30] = 0
     model = search(cv=KFold(3), scoring="roc_auc").fit(X, y)
-    assert model.C_ == CS[model.scores_[1:].sum(axis=0).argmax()]
+    assert CS[model.scores_[1:].sum(axis=0).argmax()] == model.C_
     with pytest.raises(ValueError, match="undefined in every fold"):
         search(cv=LeaveOneOut(), scoring="roc_auc").fit(X[25:45], y[25:45])
 

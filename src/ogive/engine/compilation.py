@@ -42,7 +42,7 @@ def read_only(array: Array) -> Array:
 
 def _compile(function: Kernel, **options: Any) -> Kernel:
     # Numba notices edits to a cached kernel's own file only, so the cache's name covers its callees' too.
-    callees = [function.__globals__.get(name) for name in function.__code__.co_names]
+    callees: list[Any] = [function.__globals__.get(name) for name in function.__code__.co_names]
     stamp = _checksum(function.__code__.co_filename)
     for callee in callees:
         if isinstance(callee, numba.core.dispatcher.Dispatcher):

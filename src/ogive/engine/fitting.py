@@ -99,6 +99,7 @@ def _fit_all_classes(
 def _first_point(loss: Loss, penalty: Penalty, start: Array | None, with_pilot: bool) -> Point:
     """The given start, or a fit to a sample of the rows, unless the model without slopes is better."""
     null = penalty.clip(loss.null_coef())
+    coef: Array | None
     if start is not None:
         coef = penalty.clip(loss.design.from_raw(_centred_over_classes(start.copy(), penalty)))
         if not loss.design.has_intercept:
@@ -149,7 +150,7 @@ def _fit_present_classes(
         return [Fit(penalty.clip(blank).copy(), 0, True) for _ in strengths]
     assert isinstance(loss.likelihood, Multinomial)
     renumbered = np.maximum(np.cumsum(is_present) - 1, 0)[loss.likelihood.y]
-    likelihood = Multinomial(renumbered, np.count_nonzero(is_present), loss.likelihood.weights)
+    likelihood = Multinomial(renumbered, int(is_present.sum()), loss.likelihood.weights)
     offset = None if loss.offset is None else loss.offset[:, is_present]
     fits = fit_path(Loss(loss.design, likelihood, offset), penalty, strengths, settings)
     for index, each in enumerate(fits):

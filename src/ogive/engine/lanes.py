@@ -23,32 +23,38 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
+def _operation(function: Any) -> Any:
+    return intrinsic(prefer_literal=True)(function)
+
+
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, lanes: Lanes) -> Any:
     assert kind.layout == "C" and kind.dtype == lanes.dtype
     start = builder.gep(context.make_array(kind)(context, builder, array).data, [at])
     return builder.bitcast(start, context.get_value_type(lanes).as_pointer())
 
 
-@intrinsic(prefer_literal=True)
+@_operation
 def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     """`array.ravel()[at : at + width]`, for a constant width."""
     lanes = Lanes(array.dtype, width.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments[:2], lanes), align=4)
+        return builder.load(_address(context, builder, array, arguments[0], arguments[1], lanes), align=4)
 
     return lanes(array, types.intp, width), generate
 
 
-@intrinsic
+@_operation
 def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2], lanes), align=4)
+        builder.store(
+            arguments[2], _address(context, builder, array, arguments[0], arguments[1], lanes), align=4
+        )
 
     return types.none(array, types.intp, lanes), generate
 
 
-@intrinsic
+@_operation
 def add_scaled(_: Any, total: Any, factor: Any, lanes: Any) -> Any:
     """total + factor * lanes."""
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ogive.engine.compilation import Array, kernel
 from ogive.engine.designs import Design
-from ogive.engine.designs.base import Rows
 from ogive.engine.likelihoods import Curvature, Likelihood
 from ogive.engine.sampling import Sample, draw_sample
 from ogive.engine.threads import run_tasks, split_rows
@@ -60,8 +60,8 @@ class Loss:
         if sample is None:
             return curvature.assemble(self.design.grams(curvature.gram_weights, curvature.n_grams))
 
-        def weigh(rows: Rows) -> Array:
-            inflation = sample.inflation[np.searchsorted(sample.rows, rows)]  # type: ignore[call-overload]
+        def weigh(rows: Any) -> Array:
+            inflation = sample.inflation[np.searchsorted(sample.rows, rows)]
             return curvature.gram_weights(rows) * inflation[:, None]
 
         return curvature.assemble(self.design.grams(weigh, curvature.n_grams, sample.rows))

@@ -114,16 +114,15 @@ class LogisticRegressionCV(LinearClassifier):
         with thread_limit(self.n_jobs), training.columns.naming_bad_values():
             fits, scores = self._cross_validate(training, folds, nets, Cs, settings, scorer)
             best = self._best(scores)
-            chosen = [np.unravel_index(place, scores.shape[1:]) for place in best]
+            ratio_at, C_at = np.divmod(best, len(Cs))
             coef = np.mean(
                 [fits[fold * scores[0].size + place].coef for fold, place in enumerate(best)], axis=0
             )
-            (ratio_at, C_at), *_ = chosen
-            C, ratio = Cs[C_at], ratios[ratio_at]
             if self.refit:
-                coef = solve(training, nets[ratio_at], C, settings, coef).coef
+                C, ratio = Cs[C_at[0]], ratios[ratio_at[0]]
+                coef = solve(training, nets[ratio_at[0]], C, settings, coef).coef
             else:
-                ratio, C = np.mean([(ratios[ratio_at], Cs[C_at]) for ratio_at, C_at in chosen], axis=0)
+                C, ratio = Cs[C_at].mean(), np.take(ratios, ratio_at).mean()
         self._keep(X, training, coef)
         self.Cs_, self.l1_ratios_ = Cs, np.array(ratios)
         self._keep_search(training, fits, scores, float(C), float(ratio))

@@ -104,7 +104,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def _require_same_columns(self, given: Columns, fitted: Columns) -> None:
         if given.count != fitted.count:
             raise ValueError(
-                f"X has {given.count} features, but {type(self).__name__} is expecting {fitted.count} features as input."
+                f"X has {given.count} features, but {type(self).__name__} is expecting {fitted.count} "
+                "features as input."
             )
         # scikit-learn compares names only if they are strings.
         if (

@@ -129,8 +129,8 @@ class LogisticRegression(LinearClassifier):
             )
         else:
             message = (
-                f"Inconsistent values: penalty={self.penalty} with l1_ratio={self.l1_ratio}. The penalty is used; "
-                f"to say the same without this warning, give l1_ratio={l1_ratio} alone."
+                f"Inconsistent values: penalty={self.penalty} with l1_ratio={self.l1_ratio}. The penalty is "
+                f"used; to say the same without this warning, give l1_ratio={l1_ratio} alone."
             )
         warnings.warn(message, stacklevel=3)
 

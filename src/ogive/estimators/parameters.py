@@ -19,7 +19,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _is_count(value: Any) -> bool:
-    return (type(value) is int or isinstance(value, Integral)) and value >= 0
+    return (type(value) is int or isinstance(value, Integral)) and int(value) >= 0
 
 
 def _is_one_of(*options: Any) -> Callable[[Any], bool]:

@@ -40,10 +40,10 @@ def _solve_unpenalised(training: Training, settings: Settings, start: Array | No
     result, columns = fit_unpenalised(training.loss, settings, start), training.columns
     if result.separation.separated:
         places = columns.to_user_order(np.arange(training.loss.design.n_columns))
-        finding = result.separation.named(columns.coefficient_names(), training.outcome.classes, places)
+        finding = result.separation.named(columns.coefficient_names(), list(training.outcome.classes), places)
         warnings.warn(
-            f"{finding} The coefficients returned are large enough to predict as that limit does, but their size "
-            "means nothing. Use a finite C, or ogive.fit for Firth's method.",
+            f"{finding} The coefficients returned are large enough to predict as that limit does, but their "
+            "size means nothing. Use a finite C, or ogive.fit for Firth's method.",
             SeparationWarning,
             stacklevel=4,
         )

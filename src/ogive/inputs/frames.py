@@ -71,7 +71,8 @@ def _require_same_kinds(X: pd.DataFrame, categorical: list[int], fitted: Columns
         if len(X) and not column.isna().all() and (infer_dtype(values, skipna=True) == "string") != was_text:
             then, now = ("text", "numbers") if was_text else ("numbers", "text")
             raise ValueError(
-                f"In training, {fitted.label(at)} held {then}, but here it holds {now}. Give it the same type."
+                f"In training, {fitted.label(at)} held {then}, but here it holds {now}. "
+                "Give it the same type."
             )
 
 

@@ -66,12 +66,13 @@ def read_outcome(y: Any, n_rows: int) -> Outcome:
     _require_length("y", len(codes), n_rows)
     if len(classes) < 2:
         raise ValueError(
-            f"y has only one class, {classes.tolist()[0]!r}. Logistic regression needs rows of at least 2 classes."
+            f"y has only one class, {classes.tolist()[0]!r}. Logistic regression needs rows of at least "
+            "2 classes."
         )
     if len(classes) > max(_TINY_EXAMPLE, n_rows / 2):
         raise ValueError(
-            f"y has {len(classes)} different values in {n_rows} rows, so it looks like an ID or a measurement. "
-            "Pass the column that holds each row's class."
+            f"y has {len(classes)} different values in {n_rows} rows, so it looks like an ID or a "
+            "measurement. Pass the column that holds each row's class."
         )
     if len(classes) > MOST_CLASSES:
         raise ValueError(

@@ -38,6 +38,19 @@ class SparseRows:
     def select(self, columns: Array) -> "SparseRows":
         return SparseRows(self.by_columns[:, columns])
 
+    def variances(self, shares: Array) -> Array:
+        columns = self.by_columns
+        owner = np.repeat(np.arange(self.shape[1]), np.diff(columns.indptr))
+        share, means = shares[columns.indices], shares @ columns
+
+        def total(values: Array) -> Array:
+            return np.bincount(owner, values, self.shape[1])
+
+        is_full = total(share > 0) == np.count_nonzero(shares)
+        unset = np.where(is_full, 0.0, np.maximum(1 - total(share), 0.0))
+        variances = total(share * (columns.data - means[owner]) ** 2) + unset * means**2
+        return np.where(variances > (1e-12 * means) ** 2, variances, 0.0)
+
     def scarcity(self) -> Array | None:
         counts = np.bincount(self.columns.view(f"i{self.columns.itemsize}"), minlength=self.shape[1])
         rare = (counts > 0) & (counts < RARE_SHARE * self.shape[0])
@@ -90,7 +103,7 @@ class Codes(SparseRows):
         self.values = None
 
     @cached_property
-    def matrix(self) -> scipy.sparse.csr_array:  # type: ignore[override]
+    def matrix(self) -> scipy.sparse.csr_array:
         starts = self.starts.view(f"i{self.starts.itemsize}")
         return scipy.sparse.csr_array((np.ones(self.codes.size), self.codes.ravel(), starts), self.shape)
 

@@ -41,7 +41,7 @@ class ColumnSteps:
 
 
 def _by_columns(design: Design, heaviest: float) -> Columns:
-    """The copy only shapes steps, never the gradient, so single precision is enough where it has the range."""
+    """The copy shapes steps but never the gradient, so single precision will do where it has the range."""
     lengths = np.zeros(design.n_columns + 2, dtype=np.uint64)
     if isinstance(design, Dense):
         is_full, whole = (

@@ -57,7 +57,7 @@ class Preconditioner:
         ]
         least = 0.3 if self._is_dense else _STIFF
         if design.n_columns > design.n_rows:
-            # Most directions then have the ridge alone. Scaling all columns would spread that one eigenvalue out.
+            # Most directions then have the ridge alone: one eigenvalue, which scaling would spread out.
             ranked = -np.partition(-stiffness, ranks := [design.n_rows // 20, design.n_rows])[ranks]
             level = min(ranked[0], 100 * ranked[1])
             if np.isfinite(level):

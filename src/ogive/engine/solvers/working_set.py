@@ -116,8 +116,8 @@ def _choose_rows(
     """Rows of the coefficients to work on, and whether they include all that want to move at once."""
     is_needed = is_kept | point.coef.any(axis=1)
     entry = np.where(is_needed, np.inf, penalty.entry_strengths(point.gradient, point.coef.shape[1])[0])
-    n_needed, spare = np.count_nonzero(is_needed), min(_SPARE_COLUMNS, 2 + len(entry) // 25)
-    likely = np.count_nonzero(entry > 0.95 * upcoming[-1])
+    n_needed, spare = int(is_needed.sum()), min(_SPARE_COLUMNS, 2 + len(entry) // 25)
+    likely = int((entry > 0.95 * upcoming[-1]).sum())
     size = min(max(likely, n_needed + spare), n_needed + max(2 * _SPARE_COLUMNS, n_needed), len(entry))
     rows = np.sort(np.argpartition(-entry, size - 1)[:size])
-    return rows, np.count_nonzero(entry > upcoming[0]) <= size
+    return rows, int((entry > upcoming[0]).sum()) <= size
