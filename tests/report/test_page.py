@@ -39,7 +39,9 @@ def test_findings_state_the_effects_as_odds(findings):
     data = people(1500)
     model, peer = ogive.fit("y ~ age + sex", data), smf.logit("y ~ age + sex", data).fit(disp=0)
     text, table = findings(model), np.column_stack((peer.params, peer.conf_int()))
-    np.testing.assert_allclose(stated(text, "Changing sex from female to male"), np.exp(table[1]), rtol=5e-3)
+    np.testing.assert_allclose(
+        stated(text, 'Changing sex from "female" to "male"'), np.exp(table[1]), rtol=5e-3
+    )
     np.testing.assert_allclose(stated(text, "Raising age by 20"), np.exp(20 * table[2]), rtol=5e-3)
     for phrase in ("y = 1", "maximum likelihood", f"AUC {model.evaluate().auc:.3f}", "None of the checks"):
         assert phrase in text

@@ -4,15 +4,17 @@ import math
 
 from ogive.model.display import sentences
 from ogive.model.display.document import amount, fixed, in_words, percent, shortened
+from ogive.model.display.summary import ratio_text
 from ogive.model.errors import counted
 from ogive.model.evaluation import Evaluation
 from ogive.model.record import Record
 from ogive.model.variables import level_text
 from ogive.report.contrasts import Contrast
 from ogive.report.subjects import ModelSubject
-from ogive.report.terms import ratio_text
 
 _MOST_EFFECTS = 5
+# Without intervals, an effect below this share of the strongest is not worth a sentence.
+_SLIGHT = 0.05
 # Rules of thumb: cases of the rarest class for each coefficient, and the share of rows that may be lost.
 _FEW_FOR_EACH, _MANY_DROPPED = 10, 0.05
 
@@ -32,6 +34,8 @@ def method(record: Record) -> str:
 def effects(subject: ModelSubject, contrasts: list[Contrast]) -> list[str]:
     """Doubtful effects are named only where there is no clear one."""
     clear = [each for each in contrasts if not each.lower <= 0 <= each.upper]
+    if subject.record.account.is_penalised:
+        clear = [each for each in clear if each.strength > _SLIGHT * clear[0].strength]
     if clear:
         return [_effect(subject, each) for each in clear[:_MOST_EFFECTS]]
     if contrasts:
@@ -43,9 +47,11 @@ def effects(subject: ModelSubject, contrasts: list[Contrast]) -> list[str]:
 
 
 def quality(evaluation: Evaluation) -> str:
-    guess = shortened(level_text(evaluation.baseline_class))
+    is_held_out = "cross-validation" in evaluation.how or "held-out" in evaluation.how
+    rows = "On rows that it had not seen" if is_held_out else "On the rows that it was given to judge"
+    guess = f'"{shortened(level_text(evaluation.baseline_class))}"'
     text = (
-        f"On rows that it had not seen, it predicts the right class for {percent(evaluation.accuracy)}; "
+        f"{rows}, it predicts the right class for {percent(evaluation.accuracy)}; "
         f"always guessing {guess} gives {percent(evaluation.baseline_accuracy)}."
     )
     if not math.isnan(evaluation.auc):
@@ -85,7 +91,7 @@ def worries_of_fit(record: Record) -> list[str]:
 def worries_of_predictions(evaluation: Evaluation) -> list[str]:
     found, report = [], evaluation.report
     if evaluation.auc_interval[0] <= 0.5:
-        found.append("On held-out rows the model is not clearly better than chance.")
+        found.append("The model's predictions are not clearly better than chance.")
     elif evaluation.accuracy <= evaluation.baseline_accuracy:
         found.append(
             "Its accuracy is no better than always guessing the commonest class. Use the probabilities"
@@ -94,18 +100,18 @@ def worries_of_predictions(evaluation: Evaluation) -> list[str]:
     if never := [
         level_text(label) for label in report.index[report["precision"].isna() & (report["support"] > 0)]
     ]:
-        found.append(f"No held-out row is predicted to be {in_words(never)}.")
+        found.append(f"No row is predicted to be {in_words(never)}.")
     if evaluation.n_unscored:
-        found.append(
-            f"{amount(evaluation.n_unscored)} held-out cases could not be judged, mostly for a rare level."
-        )
+        found.append(f"{amount(evaluation.n_unscored)} cases could not be judged, mostly for a rare level.")
     return found
 
 
 def _effect(subject: ModelSubject, contrast: Contrast) -> str:
     name, labels = shortened(contrast.variable), [shortened(label) for label in subject.record.outcome.labels]
     start, end = shortened(contrast.start), shortened(contrast.end)
-    if contrast.step is None:
+    if subject.kinds[contrast.variable] == "category":
+        change = f'Changing {name} from "{start}" to "{end}"'
+    elif contrast.step is None:
         change = f"Changing {name} from {start} to {end}"
     elif subject.kinds[contrast.variable] == "date":
         change = f"Moving {name} later by {counted(contrast.step, 'day')}"

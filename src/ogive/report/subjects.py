@@ -85,7 +85,8 @@ class Subject(ABC):
         low, high = self.quantiles(name, [0.05, 0.95])
         column = np.asarray(self.values[name])
         step = 10.0 ** np.floor(np.log10((high - low or np.ptp(column)) / 20))
-        return float(max(step, 1.0) if self.kinds[name] == "date" or not (column % 1).any() else step)
+        is_whole = self.kinds[name] == "date" or not (column[self._some_rows] % 1).any()
+        return float(max(step, 1.0) if is_whole else step)
 
     def rounded(self, name: str, numbers: Array) -> Array:
         """To the column's resolution, unless that leaves its range and so perhaps a function's domain."""

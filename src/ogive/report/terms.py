@@ -11,8 +11,6 @@ from ogive.model.record import Record
 from ogive.model.variables import Array
 from ogive.report.figures.style import plain
 
-__all__ = ["log_ratios", "ratio_text", "ratios_of", "strengths"]
-
 
 def strengths(record: Record) -> Array:
     """Shaped like the estimates: their size in standard errors or, if penalised, for a standard deviation."""
@@ -41,6 +39,8 @@ def ratios_of(model: Model) -> tuple[pd.DataFrame, list[str]]:
     for block in record.schema.blocks:
         if any(isinstance(factor.basis, Piecewise) for factor, _ in block.parts):
             is_shown[block.rows], notes = False, ["Splines are not shown."]
+    if any(len(term.factors) > 1 for term in record.schema.terms):
+        notes.append("A term that interacts is shown where its partner is zero or at its reference.")
     if record.account.l1_ratio and (zeros := np.count_nonzero(is_shown & (record.estimates.coef == 0))):
         is_shown &= record.estimates.coef != 0
         notes.append(f"The penalty removed {zeros:,} more.")

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
 from model_data import people, repeated
 from scipy.special import expit, softmax
 from statsmodels.stats.multitest import multipletests
@@ -89,6 +91,14 @@ def test_weights_and_units_do_not_matter(cov):
     weighted = linearity("y ~ age + dose", data, weights="grade", cov=cov)
     plain = linearity("y ~ age + dose", repeated(data, "grade").eval("age = 1e9 + 1e6 * age"), cov=cov)
     pd.testing.assert_frame_equal(weighted, plain, rtol=1e-5)
+
+
+@given(seed=st.integers(0, 1000), scale=st.floats(1e-6, 1e6), sign=st.sampled_from([-1, 1]))
+def test_row_order_and_direction_do_not_matter(seed, scale, sign):
+    data = people(150, seed)
+    changed = data.sample(frac=1, random_state=seed).assign(dose=sign * scale * data["dose"])
+    expected = linearity("y ~ age + dose", data)["statistic"]
+    np.testing.assert_allclose(linearity("y ~ age + dose", changed)["statistic"], expected, rtol=1e-5)
 
 
 def test_copies_in_a_cluster_are_no_new_evidence():

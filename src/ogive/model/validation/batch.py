@@ -15,7 +15,7 @@ _MOST_STEPS = 10
 # In log-odds. On separated data Newton's steps stay near 1, so a fit that settles has a maximum.
 _SETTLED = 1e-3
 # After a smaller move than this, the last Hessian will do for the next step.
-_LARGE_MOVE = 0.25
+_LARGE_MOVE = 0.5
 # A resample with less than this share of the data's information in some direction has lost a column.
 _LEAST_INFORMATION = 1e-6
 

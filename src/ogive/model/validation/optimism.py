@@ -21,7 +21,7 @@ from ogive.model.validation.resampling import as_observations, draw_cells
 from ogive.model.variables import Array
 
 # A batch's scores should stay in cache, but large data needs a few columns to repay each read of it.
-_BATCH_SCORES, _LEAST_BATCH, _MOST_BATCH, _MOST_NUMBERS = 60_000, 10, 100, 8_000_000
+_BATCH_SCORES, _LEAST_BATCH, _MOST_BATCH, _MOST_NUMBERS = 120_000, 25, 100, 8_000_000
 # Batches share the threads between two reports of progress.
 _BATCHES_AT_ONCE = 8
 

@@ -81,7 +81,7 @@ def miscalibration(calibration: Calibration) -> list[str]:
         if len(slopes):
             which = f" of {in_words(list(map(level_text, slopes.index)), 4)}" if len(table) > 1 else ""
             sentences.append(
-                f"On held-out rows the probabilities{which} are {fault}: the calibration slope is "
+                f"The probabilities{which} are {fault}: the calibration slope is "
                 f"{in_words([fixed(slope, 2) for slope in slopes], 4)}, where 1 is ideal."
             )
     return sentences

@@ -107,5 +107,6 @@ def _probability_axis(ax: Axes, side: Any) -> None:
     highest = getattr(ax.dataLim, f"{side}max")
     top = 1.15 * highest if 0 < highest < 0.4 else 1.0
     ax.set(**{f"{side}lim": (-0.04 * top if side == "y" else 0, 1.02 * top)})
+    ax.locator_params(axis=side, nbins=6, steps=[1, 2, 5, 10])
     ax.grid(axis=side, color=style.FAINT)
     style.in_percent(getattr(ax, f"{side}axis"))

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ogive.model.display.summary import ratio_text
 from ogive.model.errors import ModelError
 from ogive.model.model import Model
 from ogive.report.figures import style
-from ogive.report.terms import ratio_text, ratios_of
+from ogive.report.terms import ratios_of
 from ogive.tables import match_column
 
 # In log-odds. Anything further out runs off the edge, with an arrow.

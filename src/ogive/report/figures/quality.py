@@ -70,7 +70,11 @@ def calibration(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = 
         name = f"{style.plain(outcome, 20)}: " * (len(sizes) > 1)
         name += f"intercept {fixed(line.intercept, 2)}, slope {fixed(line.slope, 2)}"
         ax.vlines(groups["predicted"], groups["lower"], groups["upper"], style.colour(at), alpha=0.45, lw=1.2)
-        look: dict[str, Any] = style.line_style(at) | {"marker": style.marker(at), "markersize": 5, "linewidth": 1.2}
+        look: dict[str, Any] = style.line_style(at) | {
+            "marker": style.marker(at),
+            "markersize": 5,
+            "linewidth": 1.2,
+        }
         handles += ax.plot(groups["predicted"], groups["observed"], label=name, **look)
     # Rare events would otherwise huddle in a corner.
     top = min(1.0, 1.15 * curve.loc[curve["outcome"].isin(shown), ["predicted", "upper"]].to_numpy().max())
