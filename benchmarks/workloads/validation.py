@@ -1,9 +1,10 @@
 """`model.validate()` against the bootstrap that users write with statsmodels.
 
-ogive's time includes its calibration and linearity checks, which the loop does not make.
+The workloads with "all checks" charge ogive for calibration and linearity too, which the loop leaves out.
 """
 
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,11 @@ def three_classes(n, numbers, levels):
     return frame.assign(y=frame["y"] * (1 + (frame["x0"] / frame["x0"].std() > noise)))
 
 
-def ogive_validate(frame, _):
+def ogive_validate(checks, frame, _):
     import ogive
 
-    return ogive.fit("y ~ .", frame).validate
+    model = ogive.fit("y ~ .", frame)
+    return lambda: attrgetter(*checks)(model.validate(RESAMPLES))
 
 
 def statsmodels_loop(threads, frame, _):
@@ -55,15 +57,19 @@ def statsmodels_loop(threads, frame, _):
     return call
 
 
-TOOLS = {
-    "ogive": ogive_validate,
+PEERS = {
     "statsmodels, one thread": partial(statsmodels_loop, 1),
     "statsmodels": partial(statsmodels_loop, None),
 }
+DATA = {
+    "300 rows, 9 coefficients": partial(mixed_frame, 300, 5, 4),
+    "2,000 rows, 14 coefficients": partial(mixed_frame, 2000, 10, 4),
+    "10,000 rows, 24 coefficients": partial(mixed_frame, 10_000, 20, 4),
+    "2,000 rows, 3 classes": partial(three_classes, 2000, 10, 4),
+}
+CHECKS = {"resamples": ["auc"], "all checks": ["auc", "calibration", "linearity"]}
 WORKLOADS = [
-    *(
-        Workload(f"validate, {n:,} rows, {p} numbers, 4 levels", 10, partial(mixed_frame, n, p, 4), TOOLS)
-        for n, p in ((300, 5), (2000, 10), (20_000, 20))
-    ),
-    Workload("validate, 2,000 rows, 10 numbers, 3 classes", 10, partial(three_classes, 2000, 10, 4), TOOLS),
+    Workload(f"validate, {name}, {scope}", 10, load, {"ogive": partial(ogive_validate, checks)} | PEERS)
+    for name, load in DATA.items()
+    for scope, checks in CHECKS.items()
 ]

@@ -16,6 +16,8 @@ _MOST_STEPS = 10
 _SETTLED = 1e-3
 # After a smaller move than this, the last Hessian will do for the next step.
 _LARGE_MOVE = 0.5
+# Once only this share of a batch still moves, it goes on alone.
+_STRAGGLERS = 0.2
 # A resample with less than this share of the data's information in some direction has lost a column.
 _LEAST_INFORMATION = 1e-6
 
@@ -33,24 +35,33 @@ class Batch:
 
         The others are separated, short of a column or just far away, and need a fit of their own.
         """
+        scores = np.repeat(self.start[:, None], len(weights), axis=1)
+        return scores, self._descend(weights, scores, first=0)
+
+    def _descend(self, weights: Array, scores: Array, first: int) -> Array:
+        """Move `scores` in place, from step number `first`, and tell which have settled."""
         count, n_rows = weights.shape
         likelihood = self.loss.likelihood.take(np.repeat(np.arange(n_rows), count), weights.T.ravel())
-        scores = np.repeat(self.start[:, None], count, axis=1)
-        flat, inverses = scores.reshape(-1, self.width), None
-        moves, is_sound = np.zeros(count), np.ones(count, dtype=bool)
-        for number in range(_MOST_STEPS):
+        flat, inverses, is_sound = scores.reshape(-1, self.width), None, np.ones(count, dtype=bool)
+        moves = np.full(count, np.inf if first else 0.0)
+        for number in range(first, _MOST_STEPS):
             if moves[is_sound].max() > _LARGE_MOVE or number == _MOST_STEPS // 2:
                 inverses = self._inverse_hessians(likelihood, flat, count)
                 is_sound &= np.abs(inverses).max(axis=(1, 2)) < 1 / _LEAST_INFORMATION
             steps = self._gradients(likelihood, flat, count)
             if inverses is not None:
                 steps = (inverses @ steps[:, :, None])[:, :, 0]
+            is_sound &= np.isfinite(steps).all(axis=1)
             change = self._scores_of(np.where(is_sound[:, None], steps, 0.0))
             moves = _subtract(scores.reshape(change.shape), change).reshape(count, -1).max(axis=1)
-            is_sound &= np.isfinite(steps).all(axis=1)
-            if not (moves[is_sound] > _SETTLED).any():
-                break
-        return scores, is_sound & (moves <= _SETTLED)
+            left = np.flatnonzero(is_sound & (moves > _SETTLED))
+            if len(left) <= _STRAGGLERS * count:
+                if len(left):
+                    own = np.ascontiguousarray(scores[:, left])
+                    is_sound[left] = self._descend(weights[left], own, number + 1)
+                    scores[:, left] = own
+                return is_sound
+        return is_sound & (moves <= _SETTLED)
 
     def _gradients(self, likelihood: Likelihood, scores: Array, count: int) -> Array:
         residual = likelihood.evaluate(slice(None), scores)[1].reshape(self.design.n_rows, -1)

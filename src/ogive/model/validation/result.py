@@ -1,12 +1,14 @@
 """What `Model.validate` returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 import pandas as pd
 
 from ogive.model.display.document import Document
 from ogive.model.errors import ModelError
+from ogive.model.options import check_seed
 from ogive.model.record import Record
 from ogive.model.training import Training
 from ogive.model.validation.calibration import Calibration, calibrate
@@ -19,11 +21,22 @@ _MOST_RESAMPLES = 1_000_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Validation:
-    """`calibration` is that of cross-validated predictions. `linearity` has a row for each numeric term."""
+    """The bootstrap's result, and two more checks that are made when they are first read."""
 
-    calibration: Calibration
     optimism: Optimism
-    linearity: pd.DataFrame
+    _record: Record
+    _training: Training
+    _seed: int
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """That of cross-validated predictions."""
+        return calibrate(self._training.cross_validate(self._record, None, None, self._seed))
+
+    @cached_property
+    def linearity(self) -> pd.DataFrame:
+        """A row for each numeric term."""
+        return check_linearity(self._record, self._training.fitted)
 
     @property
     def auc(self) -> float:
@@ -48,6 +61,5 @@ class Validation:
 def validate(record: Record, training: Training, resamples: int, seed: int) -> Validation:
     if not (isinstance(resamples, Integral) and 1 <= resamples <= _MOST_RESAMPLES):
         raise ModelError(f"resamples must be a whole number from 1 to {_MOST_RESAMPLES:,}, such as 200.")
-    calibration = calibrate(training.cross_validate(record, None, None, seed))
-    optimism = estimate_optimism(training, resamples, seed)
-    return Validation(calibration, optimism, check_linearity(record, training.fitted))
+    check_seed(seed)
+    return Validation(estimate_optimism(training, resamples, seed), record, training, seed)

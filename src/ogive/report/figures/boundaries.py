@@ -119,7 +119,8 @@ def _points(
         own = own if len(own) <= room else rng.choice(own, room, replace=False)
         look: dict[str, Any] = {"color": style.colour(k), "marker": style.marker(k)}
         ax.scatter(
-            *points[own].T,
+            points[own, 0],
+            points[own, 1],
             s=areas[own],
             alpha=opacity,
             linewidths=0,
