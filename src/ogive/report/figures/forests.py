@@ -53,7 +53,7 @@ def forest(
 
 
 def size_for(n_rows: int) -> tuple[float, float]:
-    return 6.4, 1.9 + 0.23 * n_rows
+    return 5.8, 1.9 + 0.23 * n_rows
 
 
 def _estimator_ratios(estimator: Any) -> tuple[pd.DataFrame, list[str]]:
