@@ -215,6 +215,18 @@ def test_unequal_classes_in_raw_units(n):
     assert_allclose(model.coef_.sum(axis=0), 0, atol=1e-12)
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_an_outlier_among_many_classes(seed, l1_ratio):
+    X, y = simulate(150, 20, classes=6, seed=seed, signal=3)
+    moderate = X.copy()
+    X[9, 0], moderate[9, 0] = 1e9, 1e7
+    # So far out, the row only forbids slopes that would misclassify it, whatever its exact value.
+    fits = [LogisticRegression(l1_ratio=l1_ratio).fit(each, y) for each in (X, moderate)]
+    assert optimality_error(fits[1], moderate, y, l1_ratio, 1 - l1_ratio) < 1e-6
+    assert_allclose(fits[0].predict_proba(X), fits[1].predict_proba(moderate), atol=1e-4)
+
+
 def test_a_fit_that_stops_short_says_so():
     X, y = simulate(300, 4)
     with pytest.warns(ConvergenceWarning, match="max_iter=2"):

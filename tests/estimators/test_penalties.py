@@ -85,6 +85,15 @@ def test_every_fit_of_a_path_is_optimal(problem, classes):
         )
 
 
+@pytest.mark.parametrize("shape", [(1500, 40), (60, 400)], ids=["tall", "wide"])
+@pytest.mark.parametrize("classes", [2, 3, 4])
+def test_a_lasso_that_raw_units_make_very_weak(shape, classes):
+    X, y = simulate(*shape, classes)
+    X[:, 1] = X[:, 2]
+    X *= np.geomspace(1e-2, 1e4, shape[1])
+    assert optimality_error(LogisticRegression(l1_ratio=1.0).fit(X, y), X, y, 1.0, 0.0) < 1e-5
+
+
 def test_grid_starts_where_the_first_penalised_column_enters():
     X, y = simulate(300, 6)
     options = {"penalty_factor": [0, 1, 1, 2, 1, 1], "standardize": True, "l1_ratio": 0.5}

@@ -1,6 +1,6 @@
 """The engine's front door: fit one penalty, or a path of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -88,12 +88,37 @@ def _fit_all_classes(
         divided = loss.on_design(loss.design.divided(scale))
         fits = _fit_all_classes(divided, penalty.for_divided(scale), strengths, settings, None)
         return [replace(each, coef=each.coef / np.append(1.0, scale)[:, None]) for each in fits]
-    if in_working_sets:
-        results = follow_on_working_sets(loss, penalty, strengths, point, settings)
-    else:
-        descents = follow_path(loss, penalty, strengths, point, settings)
-        results = ((loss.design.to_raw(each.coef), each.n_iter, each.converged) for each in descents)
+    if not penalty.is_smooth and (lead_in := _lead_in(loss, penalty, point, strengths[0])):
+        *_, (coef, _, _) = _follow(
+            loss, penalty, lead_in, point, Settings(tol=0.01, rough=True), in_working_sets
+        )
+        point = loss.evaluate(loss.design.from_raw(coef))
+    results = _follow(loss, penalty, strengths, point, settings, in_working_sets)
     return [Fit(_centred_over_classes(coef, penalty), n_iter, done) for coef, n_iter, done in results]
+
+
+def _follow(
+    loss: Loss,
+    penalty: Penalty,
+    strengths: Sequence[float],
+    point: Point,
+    settings: Settings,
+    in_working_sets: bool,
+) -> Iterator[tuple[Array, int, bool]]:
+    if in_working_sets:
+        return follow_on_working_sets(loss, penalty, strengths, point, settings)
+    descents = follow_path(loss, penalty, strengths, point, settings)
+    return ((loss.design.to_raw(each.coef), each.n_iter, each.converged) for each in descents)
+
+
+def _lead_in(loss: Loss, penalty: Penalty, point: Point, strength: float) -> list[float]:
+    """Stronger penalties to pass through, where more columns would enter than the rows can tell apart."""
+    entry = penalty.entry_strengths(point.gradient, loss.shape[1])[0]
+    entry = np.sort(entry[(entry > strength) & (entry < np.inf)])
+    if 2 * len(entry) < loss.design.n_rows or entry[-1] < 100 * strength:
+        return []
+    first = entry[-1 - loss.design.n_rows // 20]
+    return np.geomspace(first, strength, 2 + int(np.log(first / strength)))[:-1].tolist()
 
 
 def _first_point(loss: Loss, penalty: Penalty, start: Array | None, with_pilot: bool) -> Point:

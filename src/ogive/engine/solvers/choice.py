@@ -1,16 +1,17 @@
 """Which kind of step suits a problem. The choice follows from the data's shape, never from the user."""
 
-from ogive.engine.loss import Loss
+from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
 from ogive.engine.solvers.cholesky import CholeskySteps
 from ogive.engine.solvers.column_descent import ColumnSteps
 from ogive.engine.solvers.conjugate_gradient import ConjugateGradientSteps
 from ogive.engine.solvers.gram_descent import GramSteps
-from ogive.engine.solvers.newton import Stepper
+from ogive.engine.solvers.newton import Step, Stepper
 from ogive.engine.solvers.quasi_newton import first_sample_size, hessian_row_cost, pass_cost
 
 # No square matrix with more rows than this is ever built.
 LARGEST_HESSIAN = 3000
+_PATIENCE = 25
 
 
 def choose_stepper(loss: Loss, penalty: Penalty, n_fits: int = 1) -> Stepper:
@@ -25,4 +26,17 @@ def choose_stepper(loss: Loss, penalty: Penalty, n_fits: int = 1) -> Stepper:
     # Without a ridge, only a factorisation can tell an ill-conditioned problem from a solved one.
     if passes < (20 if loss.shape[1] == 1 else 60) or not penalty.l2.any():
         return CholeskySteps(loss, n_fits)
-    return ConjugateGradientSteps(loss)
+    return _ProductsThenFactor(loss, n_fits, most_products=5 * passes * n_fits)
+
+
+class _ProductsThenFactor:
+    """Conjugate gradients, until they have cost as much as factoring would, or taken too many steps."""
+
+    def __init__(self, loss: Loss, n_fits: int, most_products: float) -> None:
+        self._products, self._factor = ConjugateGradientSteps(loss), CholeskySteps(loss, n_fits)
+        self._most_products, self._steps_left = most_products, _PATIENCE * n_fits
+
+    def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
+        self._steps_left -= 1
+        is_paying = self._steps_left > 0 and self._products.n_products < self._most_products
+        return (self._products if is_paying else self._factor).step(point, penalty, enough)

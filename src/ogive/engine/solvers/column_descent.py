@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 
 from ogive.engine.compilation import Array
-from ogive.engine.designs import Dense, Design
+from ogive.engine.designs import Dense
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
 from ogive.engine.solvers import column_kernels
@@ -25,7 +25,7 @@ _FULL = 1 / 6
 
 class ColumnSteps:
     def __init__(self, loss: Loss) -> None:
-        self.loss, self.columns = loss, _by_columns(loss.design, loss.likelihood.weights.max())
+        self.loss, self.columns = loss, _by_columns(loss)
         size = loss.shape[0] * loss.shape[1]
         self.room = Live(*np.empty((2, size), dtype=np.uint32), *np.empty((3, size)))
         # Sweeps that are cheap beside the rest of an iteration are worth running further.
@@ -34,14 +34,18 @@ class ColumnSteps:
     def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
         model = _ColumnModel(self, point, penalty)
         floor = _CERTIFYING * enough
-        model.minimise(self._accuracy, floor)
-        solved = model.gain <= enough and model.minimise(0.0, floor)
+        model.minimise(self._accuracy, floor, rounds=2)
+        solved = model.gain <= enough and model.minimise(0.0, floor, rounds=10)
         direction = model.x.reshape(point.coef.shape) - point.coef
         return Step(direction, model.gain, model.gain if solved else inf)
 
 
-def _by_columns(design: Design, heaviest: float) -> Columns:
-    """The copy shapes steps but never the gradient, so single precision will do where it has the range."""
+def _by_columns(loss: Loss) -> Columns:
+    """The copy shapes steps but never the gradient, so single precision will do where it has the range.
+
+    Not so for a softmax, whose curvature at a well-predicted row is a small difference of large terms.
+    """
+    design, heaviest = loss.design, loss.likelihood.weights.max()
     lengths = np.zeros(design.n_columns + 2, dtype=np.uint64)
     if isinstance(design, Dense):
         is_full, whole = (
@@ -62,7 +66,8 @@ def _by_columns(design: Design, heaviest: float) -> Columns:
         probe = np.sort(whole[:, :: max(1, design.n_rows // 15)], axis=1)
         shifts[full] = probe[:, probe.shape[1] // 2]
     extremes = (max(array.max(initial=0.0), -array.min(initial=0.0)) for array in (whole, values))
-    real = np.float32 if 1e-10 < max(extremes) < 1e10 and 1e-10 < heaviest < 1e10 else np.float64
+    is_in_range = 1e-10 < max(extremes) < 1e10 and 1e-10 < heaviest < 1e10
+    real = np.float32 if is_in_range and loss.shape[1] == 1 else np.float64
     lines = np.empty((len(full) + 1, design.n_rows), real)
     lines[0] = design.has_intercept
     np.subtract(whole, shifts[full, None], out=lines[1:])

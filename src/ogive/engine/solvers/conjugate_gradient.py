@@ -49,6 +49,7 @@ class ConjugateGradientSteps:
     def __init__(self, loss: Loss) -> None:
         self.loss = loss
         self._preconditioner = Preconditioner(loss)
+        self.n_products = 0
 
     def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
         curvature = self.loss.curvature(point)
@@ -69,6 +70,7 @@ class ConjugateGradientSteps:
             gap = system.gain + self._preconditioner.ridge_bound(system.residual)
             if not gap <= enough and system.run(_CERTIFYING_RESIDUAL):
                 gap = system.gain + system.size
+        self.n_products += system.n_products
         direction = system.solution.astype(np.float64, copy=False)
         if (
             direction.shape[1] > 1

@@ -8,10 +8,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ogive.engine.compilation import Array, inlined
+from ogive.engine.compilation import Array, inlined, ordered_kernel
 from ogive.engine.penalty import Penalty
-
-_MOST_ROUNDS = 60
 
 
 @inlined
@@ -56,12 +54,14 @@ class QuadraticModel(ABC):
     def moved(self, change: Array) -> None:
         """Take in that `x` was changed from outside."""
 
-    def minimise(self, accuracy: float, floor: float) -> bool:
+    def minimise(self, accuracy: float, floor: float, rounds: int) -> bool:
         """Go on until a sweep adds no more than `floor`, or that share of the gain. False if none did."""
         on_face = False
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(rounds):
             # Straight after a solve on the right face, any further gain is rounding.
             gained, settled = self.sweep(max(accuracy, 1e-4) if on_face else accuracy, floor)
+            if self.n_outputs > 1:
+                gained += _shift_classes(self.terms, self.x.reshape(-1, self.n_outputs))
             self.gain += gained
             if settled and not (on_face and gained > max(accuracy, 1e-4) * self.gain + floor):
                 return True
@@ -99,3 +99,35 @@ class QuadraticModel(ABC):
         self.moved(change)
         self.gain += gain
         return safe == 1.0
+
+
+@ordered_kernel
+def _shift_classes(terms: Array, x: Array) -> float:
+    """Shift each row to its least penalty, and return the gain.
+
+    A softmax cannot feel a shift of all classes, so one coordinate at a time would take for ever to find it.
+    """
+    n_outputs, total = x.shape[1], 0.0
+    for j in range(1, len(x)):
+        l1, l2 = terms[0, j], terms[1, j]
+        mean, low, high, zeros = 0.0, np.inf, -np.inf, 0
+        for k in range(n_outputs):
+            mean, low, high = mean + x[j, k] / n_outputs, min(low, x[j, k]), max(high, x[j, k])
+            zeros += x[j, k] == 0
+        if zeros == n_outputs or (l1 == 0 and l2 == 0):
+            continue
+        # The best shift is at a kink, or where the ridge balances the L1 slope between two kinks.
+        # Of equally good ones the nearest kink is taken, since an exact zero makes the face regular.
+        best, best_gain = 0.0, 0.0 if zeros or l2 > 0 else -np.inf
+        for at in range(2 * n_outputs + 1 if l2 > 0 else n_outputs):
+            shift = x[j, at] if at < n_outputs else mean + l1 / l2 * (2 * at / n_outputs - 3)
+            shift = min(max(shift, high - terms[3, j]), low - terms[2, j])
+            gain = l2 * n_outputs * shift * (mean - shift / 2) - 1e-11 * l1 * abs(shift)
+            for k in range(n_outputs):
+                gain += l1 * (abs(x[j, k]) - abs(x[j, k] - shift))
+            if gain > best_gain:
+                best, best_gain = shift, gain
+        for k in range(n_outputs):
+            x[j, k] = min(max(x[j, k] - best, terms[2, j]), terms[3, j])
+        total += max(best_gain, 0.0)
+    return total

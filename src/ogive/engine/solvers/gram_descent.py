@@ -14,14 +14,17 @@ from ogive.engine.solvers.coordinate_descent import QuadraticModel, coordinate_m
 from ogive.engine.solvers.newton import Step
 from ogive.engine.solvers.quasi_newton import QuasiNewtonSteps
 
-_DAMPING = 1e-13  # keeps a singular face solvable; the step then runs to the face's edge
+_DAMPING = 1e-14  # keeps a singular face solvable; the step then runs to the face's edge
 # A sweep that adds this share to the gain leaves nothing to find, short of collinear columns.
 _EXACT, _CORRECTED = 1e-9, 1e-5
+_ROUNDING = 1e-19  # of the loss: a gain that rounding of the gradient alone can give
+_ROUNDS = 20
 
 
 class GramSteps(QuasiNewtonSteps):
     def _rebuild(self, point: Point, penalty: Penalty, curvature: Curvature, sample: Sample | None) -> bool:
         self._plain = self._corrected = self.loss.hessian(curvature, sample)
+        self._plain.flat[:: len(self._plain) + 1] *= 1 + 1e-14  # rounding must not leave it indefinite
         return sample is None or not point.gradient.ravel()[self._plain.diagonal() == 0].any()
 
     def _learn(self, change: Array, response: Array) -> None:
@@ -36,7 +39,7 @@ class GramSteps(QuasiNewtonSteps):
 
     def _solve(self, point: Point, penalty: Penalty, corrected: bool) -> Step:
         model = _GramModel(point, penalty, self._corrected if corrected else self._plain)
-        solved = model.minimise(_CORRECTED if corrected else _EXACT, 0.0)
+        solved = model.minimise(_CORRECTED if corrected else _EXACT, _ROUNDING * point.loss, _ROUNDS)
         return Step(model.x.reshape(point.coef.shape) - point.coef, model.gain, model.gain if solved else inf)
 
 
@@ -59,11 +62,12 @@ class _GramModel(QuadraticModel):
         return self._hessian @ vector
 
     def solve_face(self, free: Array, l2: Array, rhs: Array) -> Array:
-        # A softmax is always singular, and too little damping lets rounding wander along its flat directions.
-        damping = _DAMPING if self.n_outputs == 1 else 1e4 * _DAMPING
+        # Nothing holds the shift of an unpenalised row of a softmax, and rounding would wander along it.
+        is_loose = (self.n_outputs > 1) & ~self.terms[:2, free // self.n_outputs].any(axis=0)
+        damping = _DAMPING
         while damping < 1 and len(free):
             face = self._hessian[free].take(free, axis=1)
-            diagonal = face.diagonal() * (1 + damping) + l2
+            diagonal = face.diagonal() * (1 + damping + 1e-9 * is_loose) + l2
             face.flat[:: len(free) + 1] = np.where(diagonal > 0, diagonal, inf)
             _, direction, failed = lapack.dposv(face.T, rhs, lower=True, overwrite_a=True)
             if not failed:

@@ -19,6 +19,7 @@ _MOST_RESIDUAL_ENTRIES = 1_600_000
 # A working set with more than this share of the columns is not worth its copy.
 _LARGEST_SHARE = 0.75
 _SPARE_COLUMNS = 150
+_PATIENCE = 15  # iterations on rough sets, after which they stop dropping columns
 
 
 def needs_working_set(loss: Loss, penalty: Penalty, n_fits: int) -> bool:
@@ -73,7 +74,7 @@ def follow_on_working_sets(
         batch = max(1, batch // 2, n_passed) if spent else min(most, batch + batch // 2 + 1)
         # A set only grows until its strength is solved, so no two sets can take turns for ever.
         is_kept = (penalty.l1 == 0).ravel()
-        is_kept[rows] |= is_complete and n_passed == 0
+        is_kept[rows] |= n_passed == 0 and (is_complete or spent > _PATIENCE)
 
 
 class _Subset:
