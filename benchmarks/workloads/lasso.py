@@ -34,16 +34,13 @@ def by_columns(X):
 
 
 def adelie(data, tol):
+    """Two classes only: with more, adelie has just the grouped penalty."""
     import adelie as ad
 
     X, y, Cs = data
-    n_classes, X = y.max() + 1, by_columns(X)
+    X = by_columns(X)
     matrix = (ad.matrix.sparse if scipy.sparse.issparse(X) else ad.matrix.dense)(X, n_threads=2)
-    if n_classes == 2:
-        family, options, lambdas = ad.glm.binomial(y.astype(np.float64)), {}, 1 / (Cs * len(y))
-    else:  # its multinomial loss is also divided by the number of classes
-        family, lambdas = ad.glm.multinomial(np.eye(n_classes)[y]), 1 / (Cs * len(y) * n_classes)
-        options = {"groups": None}
+    family, lambdas = ad.glm.binomial(y.astype(np.float64)), 1 / (Cs * len(y))
 
     def call():
         state = ad.grpnet(
@@ -55,7 +52,6 @@ def adelie(data, tol):
             n_threads=2,
             tol=tol / 100,
             irls_tol=tol / 100,
-            **options,
         )
         return zip(state.betas, state.intercepts, strict=True)
 

@@ -115,9 +115,9 @@ def _lead_in(loss: Loss, penalty: Penalty, point: Point, strength: float) -> lis
     """Stronger penalties to pass through, where more columns would enter than the rows can tell apart."""
     entry = penalty.entry_strengths(point.gradient, loss.shape[1])[0]
     entry = np.sort(entry[(entry > strength) & (entry < np.inf)])
-    if 2 * len(entry) < loss.design.n_rows or entry[-1] < 100 * strength:
+    if loss.shape[1] * len(entry) < loss.design.n_rows or entry[-1] < 100 * strength:
         return []
-    first = entry[-1 - loss.design.n_rows // 20]
+    first = entry[-1 - min(loss.design.n_rows // 20, len(entry) // 2)]
     return np.geomspace(first, strength, 2 + int(np.log(first / strength)))[:-1].tolist()
 
 

@@ -37,7 +37,7 @@ class ColumnSteps:
         model.minimise(self._accuracy, floor, rounds=2)
         solved = model.gain <= enough and model.minimise(0.0, floor, rounds=10)
         direction = model.x.reshape(point.coef.shape) - point.coef
-        return Step(direction, model.gain, model.gain if solved else inf)
+        return Step(direction, model.gain, model.gain if solved else inf, is_newton=solved)
 
 
 def _by_columns(loss: Loss) -> Columns:
