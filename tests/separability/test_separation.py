@@ -16,7 +16,7 @@ from shared_data import ROOT
 
 import ogive
 from ogive.engine import Binomial, Dense, Loss, Multinomial
-from ogive.separability import cone, find_separation, search, status
+from ogive.separability import SeparationUndecidedError, cone, find_separation, search, status, verdict
 
 seeds = st.integers(0, 10**6)
 
@@ -190,3 +190,28 @@ def test_ordinary_data_load_no_optimiser_and_no_scikit_learn():
         "assert not {'scipy.optimize', 'sklearn'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_an_undecided_status_survives_pickling(monkeypatch):
+    def give_up(_):
+        raise SeparationUndecidedError("too large")
+
+    monkeypatch.setattr(verdict, "statuses", give_up)
+    found = pickle.loads(pickle.dumps(ogive.separation([[0.0], [1.0]], [0, 1])))
+    assert found.kind == "complete"
+    with pytest.raises(SeparationUndecidedError, match="pickled"):
+        _ = found.status
+
+
+@pytest.mark.parametrize("scale", [None, 1.0, 1e-9])
+def test_a_sample_clears_many_levels_only_if_all_rows_overlap(scale, monkeypatch):
+    monkeypatch.setattr(search, "_PEELING_PAYS", 10)
+    random = np.random.default_rng(0)
+    X, y = np.eye(20)[random.integers(0, 20, 30_000)], random.integers(0, 2, 30_000)
+    X[:, 0] = random.normal(size=len(y))
+    if scale is not None:  # the last two columns differ in three rows, which are all events
+        X = np.column_stack((X, X[:, 0])) * scale
+        X[101:104, -1] += scale
+        y[101:104] = 1
+    found = ogive.separation(scipy.sparse.csr_array(X), y)
+    assert found.rows.tolist() == ([] if scale is None else [101, 102, 103])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ogive.engine import Array, Penalty, Settings, fit
+from ogive.engine import Array, Loss, Penalty, Settings, fit
 from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.inequalities import Inequalities
 from ogive.separability.overlap import as_direction, proven_ties
@@ -60,12 +60,15 @@ class LeastSquares:
         return self.tied(direction, ties)
 
 
-def ridge_fit(system: Inequalities, strength: float, start: Array | None = None) -> Array:
-    """A rough fit under a ridge on the columns in their usual units."""
+def ridge_fit(
+    system: Inequalities, strength: float, start: Array | None = None, whole: Loss | None = None
+) -> Array:
+    """A rough fit under a ridge on the columns in their usual units: to `whole`, if `system` samples it."""
     weights = system.loss.likelihood.weights
     ridge = strength * weights[weights > 0].mean() * system.scale.reshape(system.shape)[1:, 0] ** 2
     penalty = Penalty.on_columns(np.zeros(len(ridge)), ridge)
-    return fit(system.loss, penalty, Settings(tol=0.02 * strength**0.25, max_iter=30, rough=True), start).coef
+    settings = Settings(tol=0.02 * strength**0.25, max_iter=30, rough=True)
+    return fit(whole or system.loss, penalty, settings, start).coef
 
 
 def search_by_fitting(system: Inequalities) -> tuple[Array, Array, Array]:

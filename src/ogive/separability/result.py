@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.engine import Array
+from ogive.separability.errors import SeparationUndecidedError
 
 NONE, QUASI_COMPLETE, COMPLETE = "none", "quasi-complete", "complete"
 UNDECIDED = "undecided"  # only for a fit, which returns all the same where the check gives up
@@ -68,7 +69,10 @@ class Separation:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The pending computation holds the training data, which must not travel with the answer.
-        return Separation, self._fields(self.status)
+        try:
+            return Separation, self._fields(self.status)
+        except SeparationUndecidedError:
+            return Separation, self._fields(_status_undecided)
 
     def __str__(self) -> str:
         if self.kind == UNDECIDED:
@@ -115,6 +119,10 @@ class Separation:
             return ""
         labels = [f"class {at}" if self.classes is None else str(self.classes[at]) for at in apart.tolist()]
         return f" and sets {_listed(labels)} apart from every other class"
+
+
+def _status_undecided() -> Array:
+    raise SeparationUndecidedError("the status of the coefficients was undecided when this was pickled")
 
 
 def _listed(words: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Finding the inequalities that some direction makes strict, by the cheapest means that can prove it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +10,10 @@ from ogive.engine.fitting import require_finite
 from ogive.engine.inference import against_baseline
 from ogive.engine.inference.whitening import taming_scale
 from ogive.separability.cone import Cone
+from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.inequalities import Inequalities, has_beaten_rivals, inequalities_of, row_any
-from ogive.separability.iterative import LeastSquares, ridge_fit, search_by_fitting
-from ogive.separability.overlap import as_direction, open_directions
+from ogive.separability.iterative import NOISE, LeastSquares, ridge_fit, search_by_fitting
+from ogive.separability.overlap import as_direction, open_directions, proven_ties
 from ogive.separability.peeling import Peeling
 
 # Up to this many coefficients, the search uses square matrices of that size.
@@ -59,6 +61,11 @@ def search(
     is_dense = isinstance(design, Dense)
     if system.size <= (DENSE_LIMIT if is_dense else _PEELING_PAYS):
         return _search_directly(system, settings, start)
+    if (cleared := _cleared_by_sample(system)) is not None:
+        sample, coef = cleared
+        if to_predict:  # a ridge needs no factorisation, and leaves the exact fit only one to make
+            coef = ridge_fit(sample, 1e-5, coef if start is None else start, system.loss)
+        return Finding(system, trial=Fit(coef, 0, False))
     system, scale = _tamed(system)
     if not is_dense or design.n_rows * design.n_columns <= _MOST_PEELED_VALUES:
         peeling = Peeling(system)
@@ -107,6 +114,22 @@ def _sample(system: Inequalities) -> Inequalities | None:
     if not 0 < len(sample.rows) < n_rows / 2:
         return None
     return system.on_rows(sample.rows)
+
+
+def _cleared_by_sample(system: Inequalities) -> tuple[Inequalities, Array] | None:
+    """A sample and its fit, if they prove that all rows overlap. No square matrix is needed."""
+    if (sample := _sample(system)) is None:
+        return None
+    sample, scale = _tamed(sample)
+    if scale is not None or not sample.design.reach.all() or (Peeling(sample).rest != sample.live).any():
+        return None
+    with suppress(SeparationUndecidedError):
+        solver, coef = LeastSquares(sample), ridge_fit(sample, 1e-2)
+        ties = proven_ties(sample, coef, solver.solve, least=1e-3) > 0
+        # Whatever direction these ties leave open must move no row of the whole.
+        if (np.abs(system.margins(solver.random_tied(ties))[system.live]) <= NOISE).all():
+            return sample, coef
+    return None
 
 
 def _trial_fit(system: Inequalities, settings: Settings, start: Array | None) -> Fit:

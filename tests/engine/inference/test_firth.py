@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from scipy.stats import chi2
 
-from ogive.engine import Binomial, Dense, Loss, Multinomial, Stacked
+from ogive.engine import Binomial, Dense, Loss, Multinomial, SparseRows, Stacked
 from ogive.engine.inference import against_baseline, firth_refusal, fit_firth, flic
 
 
@@ -128,3 +128,28 @@ def test_refusals():
         fit_firth(loss(np.ones((9, 1))))
     with pytest.raises(ValueError, match="between 0 and 1"):
         fit_firth(loss(np.arange(9.0)[:, None])).profile().intervals(95)
+
+
+def test_many_sparse_levels_give_the_closed_form():
+    random = np.random.default_rng(0)
+    level = np.append(np.arange(150), random.integers(0, 100, 3000))
+    y = random.integers(0, 2, len(level))
+    design = Stacked.from_sparse(scipy.sparse.csr_array(np.eye(150)[level][:, 1:]))
+    firth = fit_firth(Loss(design, Binomial(y, np.ones(len(y)))))
+    logits = np.log((np.bincount(level, y) + 0.5) / (np.bincount(level, 1 - y) + 0.5))
+    np.testing.assert_allclose(firth.coef[:, 0], np.append(logits[0], logits[1:] - logits[0]), atol=1e-7)
+
+
+@pytest.mark.parametrize(("n_classes", "has_intercept"), [(2, True), (2, False), (3, True)])
+def test_sparse_levels_give_the_dense_fit_and_profile(n_classes, has_intercept):
+    X, y, weights, offset = sample(1, 500, n_classes)
+    X[:, 1] += 2000
+    levels = np.eye(40)[np.arange(500) % 40][:, 1:]
+    stacked = Stacked(Dense(X, has_intercept), SparseRows(scipy.sparse.csr_array(levels)))
+    sparse, dense = (
+        fit_firth(loss_of(design, y, weights, offset))
+        for design in (stacked, Dense(np.hstack((X, levels)), has_intercept))
+    )
+    np.testing.assert_allclose(sparse.coef, dense.coef, rtol=1e-6, atol=1e-7)
+    assert sparse.penalised_loglik == pytest.approx(dense.penalised_loglik, rel=1e-10)
+    np.testing.assert_allclose(sparse.profile().interval(9, 0.95), dense.profile().interval(9, 0.95), 1e-5)

@@ -95,3 +95,19 @@ def test_multinomial_covariance_and_joint_test(n_rows):
     assert Profile.of(loss, coef).statistic([12, 13, 14]) == pytest.approx(
         2 * (full.llf - reduced.llf), abs=1e-6
     )
+
+
+def test_a_large_category_among_other_columns():
+    random = np.random.default_rng(0)
+    level = np.arange(3000) % 130
+    levels, x = np.eye(130)[level], random.normal(size=(3000, 2))
+    X = np.column_stack((x[:, 0], levels, level % 2, x[:, 1]))
+    design = Stacked.from_sparse(scipy.sparse.csr_array(X))
+    assert redundant_columns(design, np.ones(3000)).tolist() == [130, 131]
+    only_levels = Stacked.from_sparse(scipy.sparse.csr_array(levels))
+    assert redundant_columns(only_levels, np.ones(3000)).tolist() == [129]
+    kept = np.delete(np.arange(133), [130, 131])
+    loss = Loss(design.select(kept), Binomial(np.arange(3000) % 2, np.ones(3000)))
+    Z = sm.add_constant(X[:, kept])
+    covariance = Information(loss, np.zeros(loss.shape)).covariance()
+    np.testing.assert_allclose(covariance, np.linalg.inv(Z.T @ Z / 4), atol=1e-10)

@@ -4,18 +4,18 @@ from dataclasses import dataclass, field
 from math import inf
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import block_diag, lapack
 
 from ogive.engine.compilation import Array
-from ogive.engine.designs import Dense
+from ogive.engine.designs import Dense, Design, Stacked
 from ogive.engine.fitting import fit, require_finite
 from ogive.engine.inference.baseline import from_baseline, gradient_in_table, hessian_in_table, table_shape
-from ogive.engine.inference.information import class_chances, score_variances
+from ogive.engine.inference.information import class_chances, quadratic_forms, score_variances
 from ogive.engine.inference.profile import Profile
 from ogive.engine.inference.redundancy import redundant_columns
-from ogive.engine.inference.rows import gross_outliers
+from ogive.engine.inference.rows import gross_outliers, is_sparse, sparse_rows
 from ogive.engine.inference.surface import MOST_ITERATIONS, Spot, Surface, held_minimum
-from ogive.engine.inference.whitening import whiten_columns
+from ogive.engine.inference.whitening import Whitening, whiten_columns
 from ogive.engine.loss import Loss
 from ogive.engine.penalty import Penalty
 from ogive.engine.solvers.newton import Settings
@@ -30,20 +30,20 @@ _DEFAULTS = Settings(max_iter=MOST_ITERATIONS)
 
 
 class FirthSurface(Surface):
-    """The penalised loss on an orthonormal copy of the columns, where the determinant is accurate."""
+    """The penalised loss on a well-conditioned copy of the columns, where the determinant is accurate."""
 
     def __init__(self, loss: Loss, row_weights: Array | None = None) -> None:
-        """The copy is orthonormal under `row_weights`, which are the likelihood's unless they are given."""
+        """The copy is conditioned under `row_weights`, which are the likelihood's unless they are given."""
         design, self.original = loss.design, loss
         self.row_weights = loss.likelihood.weights if row_weights is None else row_weights
         whitening = whiten_columns(design, self.row_weights)
         if not np.isfinite(whitening.lengths).all():
             require_finite(*design.column_range())
-        basis = whitening.basis
-        if basis.shape[1] < design.n_columns + design.has_intercept:
+        if whitening.basis.shape[1] < design.n_columns + design.has_intercept:
             raise ValueError("Firth's method needs linearly independent columns. Drop the redundant ones.")
         shape = table_shape(loss)
-        copy = Dense(design.scores(basis), has_intercept=False)
+        basis, copy = _well_conditioned_copy(design, whitening, self.row_weights)
+        self._rows = sparse_rows(copy) if isinstance(copy, Stacked) and shape[1] == 1 else None
         to_raw = np.kron(design.to_raw(basis), np.eye(shape[1]))
         super().__init__(loss.on_design(copy), shape, np.zeros(len(to_raw)), to_raw)
         # What the change of coordinates adds to the penalty.
@@ -61,7 +61,11 @@ class FirthSurface(Surface):
             return Spot(coordinates, inf, np.full(coordinates.shape, np.nan), point.scores)
         root = np.vstack((np.zeros((skip, self.size)), lapack.dtrtri(upper)[0]))
         if loss.shape[1] == 1:
-            slopes = curvature.diagonal * score_variances(loss.design, root) * np.tanh(0.5 * point.scores)
+            if self._rows is None:
+                variances = score_variances(loss.design, root)
+            else:
+                variances = quadratic_forms(self._rows, root @ root.T)
+            slopes = curvature.diagonal * variances * np.tanh(0.5 * point.scores)
         else:
             chances = class_chances(point.scores)
             spreads = score_variances(loss.design, root, chances)
@@ -75,6 +79,20 @@ class FirthSurface(Surface):
     def information(self, spot: Spot) -> Array:
         assert spot.information is not None
         return spot.information
+
+
+def _well_conditioned_copy(design: Design, whitening: Whitening, weights: Array) -> tuple[Array, Design]:
+    """A basis and the design in it. It is orthonormal, but sparse columns are only scaled if that will do."""
+    if isinstance(design, Stacked) and is_sparse(design):
+        border, head = design.dense.n_columns + 1, whiten_columns(design.dense, weights).basis
+        dense = Dense(design.dense.scores(head), has_intercept=False)
+        copy = Stacked(dense, design.divided(whitening.lengths[1:]).sparse)
+        check = whiten_columns(copy, weights)
+        if check.basis.shape[1] == whitening.basis.shape[1] and check.is_well_conditioned:
+            return block_diag(head, np.diag(1 / whitening.lengths[border:])), copy
+        if design.n_rows > _most_rows(whitening.basis.shape[1], 1):
+            raise ValueError("Firth's method cannot take so many rows where levels are nearly redundant.")
+    return whitening.basis, Dense(design.scores(whitening.basis), has_intercept=False)
 
 
 @dataclass(frozen=True)
@@ -94,22 +112,26 @@ class FirthFit:
             return Profile(FirthSurface(self._loss, self._row_weights), self._coordinates)
 
 
-def firth_refusal(loss: Loss) -> str | None:
+def firth_refusal(loss: Loss, most_work: int = MOST_WORK) -> str | None:
     """Why Firth's method cannot be used, if it cannot."""
-    design = loss.design
+    design, n_outputs = loss.design, table_shape(loss)[1]
     n_columns = design.n_columns + design.has_intercept
-    size = n_columns * table_shape(loss)[1]
+    size = n_columns * n_outputs
     n_rows = np.count_nonzero(loss.likelihood.weights)
     if n_columns > n_rows:
         return f"there are more coefficients ({n_columns:,}) than rows ({n_rows:,})"
     if size > MOST_COEFFICIENTS:
         return f"it is limited to {MOST_COEFFICIENTS:,} coefficients, and this model has {size:,}"
-    most_rows = min(MOST_VALUES // max(n_columns, 1), MOST_WORK // max(size, 1) ** 2)
-    if design.n_rows > most_rows:
+    width = int(3 * design.row_cost) if n_outputs == 1 and is_sparse(design) else n_columns
+    if design.n_rows > (most_rows := _most_rows(width, n_outputs, most_work)):
         return (
             f"with {size:,} coefficients it is limited to {most_rows:,} rows, and there are {design.n_rows:,}"
         )
     return None
+
+
+def _most_rows(width: int, n_outputs: int, most_work: int = MOST_WORK) -> int:
+    return min(MOST_VALUES // max(width, 1), most_work // max(width * n_outputs, 1) ** 2)
 
 
 def fit_firth(loss: Loss, settings: Settings = _DEFAULTS) -> FirthFit:

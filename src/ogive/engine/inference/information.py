@@ -12,14 +12,11 @@ from ogive.engine.inference.baseline import (
     raw_vectors,
     table_shape,
 )
-from ogive.engine.inference.rows import sparse_rows
+from ogive.engine.inference.rows import is_sparse, sparse_rows
 from ogive.engine.inference.whitening import rounding_noise, whiten
 from ogive.engine.likelihoods.multinomial import probabilities
 from ogive.engine.loss import Loss
 from ogive.engine.threads import own_threads
-
-# Where collinearity inflates no error by more than this, squared matrices keep nine digits.
-_MOST_INFLATION = 1000.0
 
 
 class Information:
@@ -37,8 +34,7 @@ class Information:
             matrix = hessian_in_table(loss.hessian(self._curvature), loss.shape[1])
             whitening = whiten(matrix, self._product, rounding_noise(loss.design, matrix))
         self.centred_root = whitening.basis
-        inflation = np.linalg.norm(whitening.basis, axis=1) * whitening.lengths
-        self._is_well_conditioned = inflation.max() < _MOST_INFLATION
+        self._is_well_conditioned = whitening.is_well_conditioned
         self.root = raw_vectors(loss.design, self.centred_root)
 
     def _product(self, vector: Array) -> Array:
@@ -92,13 +88,12 @@ class Information:
 
     @property
     def _is_sparse(self) -> bool:
-        return 3 * self.loss.design.row_cost < self.shape[0]
+        return is_sparse(self.loss.design)
 
     def _variances(self, design: Design, root: Array) -> Array:
         if not (self._is_well_conditioned and self._is_sparse and self.shape[1] == 1):
             return score_variances(design, root)
-        rows = sparse_rows(design)
-        return _quadratic_forms(rows.indptr, rows.indices, rows.data, root @ root.T)
+        return quadratic_forms(sparse_rows(design), root @ root.T)
 
 
 def _meat_from_rows(design: Design, root: Array, residual: Array, groups: Array | None) -> Array:
@@ -121,6 +116,10 @@ def _meat_from_rows(design: Design, root: Array, residual: Array, groups: Array 
 
 def _membership(groups: Array, values: Array) -> scipy.sparse.csc_array:
     return scipy.sparse.csc_array((values, groups, np.arange(len(groups) + 1)))
+
+
+def quadratic_forms(rows: scipy.sparse.csr_array, matrix: Array) -> Array:
+    return _quadratic_forms(rows.indptr, rows.indices, rows.data, matrix)
 
 
 @kernel

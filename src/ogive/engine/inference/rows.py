@@ -9,6 +9,11 @@ from ogive.engine.designs import Dense, Design
 _GROSS = 1000.0  # times the usual size
 
 
+def is_sparse(design: Design) -> bool:
+    """Whether it pays to work on the values that are set, and not on whole rows."""
+    return 3 * design.row_cost < design.n_columns + 1
+
+
 def sparse_rows(design: Design) -> scipy.sparse.csr_array:
     """The whole of Z, with its first column."""
     ones = scipy.sparse.csc_array(np.full((design.n_rows, 1), float(design.has_intercept)))

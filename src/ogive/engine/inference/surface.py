@@ -189,15 +189,20 @@ class _HeldSteps:
         self._secants = [*self._secants[1 - _MEMORY :], (change.ravel(), response.ravel())]
 
     def _corrected(self, metric: Array, spot: Spot) -> Array:
-        matrix = metric.copy()
-        for change, response in self._secants:
-            if spot.information is not None:  # only the penalty's part was remembered
-                response = response + metric @ change
-            image = matrix @ change
+        """The updates are gathered as `gained' gained - lost' lost`, so the matrix is written only once."""
+        if not self._secants:
+            return metric.copy()
+        changes, responses = (np.array(each) for each in zip(*self._secants, strict=True))
+        images = changes @ metric
+        if spot.information is not None:  # only the penalty's part was remembered
+            responses += images
+        gained, lost = np.zeros((2, *changes.shape))
+        for at, (change, response) in enumerate(zip(changes, responses, strict=True)):
+            image = images[at] + (gained @ change) @ gained - (lost @ change) @ lost
             curvature, expected = change @ response, change @ image
             if curvature > 1e-3 * expected > 0:
-                matrix += np.outer(response, response / curvature) - np.outer(image, image / expected)
-        return matrix
+                gained[at], lost[at] = response / sqrt(curvature), image / sqrt(expected)
+        return metric + np.vstack((gained, lost)).T @ np.vstack((gained, -lost))
 
 
 def _solve(matrix: Array, right: Array) -> Array:

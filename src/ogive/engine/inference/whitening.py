@@ -13,8 +13,11 @@ from ogive.engine.designs import Design
 _WEAK = 1e-6  # a pivot below this has lost digits that a standard error needs
 _NULL = 1e-22
 _EMPTY = 1e-290
+_MANY_LEVELS = 100
 # The squares of values beyond this, or below its reciprocal, are near the end of float64's range.
 _EXTREME = 1e100
+# Where collinearity inflates no error by more than this, squared matrices keep nine digits.
+_MOST_INFLATION = 1000.0
 
 
 class Whitening(NamedTuple):
@@ -22,6 +25,10 @@ class Whitening(NamedTuple):
     null: Array  # a basis of the directions with G v = 0
     lengths: Array  # the roots of G's diagonal, with 1 in place of 0
     doubt: float = 0.0  # the relative error that rounding of the data leaves in `null`
+
+    @property
+    def is_well_conditioned(self) -> bool:
+        return bool((np.linalg.norm(self.basis, axis=1) * self.lengths).max() < _MOST_INFLATION)
 
 
 def whiten(gram: Array, product: Callable[[Array], Array], noise: Array, floor: float = _NULL) -> Whitening:
@@ -35,19 +42,14 @@ def whiten(gram: Array, product: Callable[[Array], Array], noise: Array, floor: 
     lengths = np.sqrt(np.where(is_empty, 1.0, gram.diagonal()))
     if not np.isfinite(lengths).all():  # the caller looks for the cause
         return Whitening(np.empty((size, 0)), np.eye(size), lengths)
-    scaled = gram / lengths / lengths[:, None]
-    upper, pivots, rank, _ = lapack.dpstrf(scaled, tol=_WEAK)
-    strong, rest = pivots[:rank] - 1, pivots[rank:] - 1
-    basis = np.zeros((size, rank))
-    if rank:
-        basis[strong] = np.triu(lapack.dtrtri(upper[:rank, :rank])[0]) / lengths[strong, None]
+    basis, weak, rest = _split(gram / lengths / lengths[:, None])
+    basis /= lengths[:, None]
     null = np.zeros((size, len(rest)))
     null[rest, np.arange(len(rest))] = 1 / lengths[rest]
     is_doubtful = ~is_empty[rest]
     if not is_doubtful.any():
         return Whitening(basis, null, lengths)
-    weak = null[:, is_doubtful] - basis @ upper[:rank, rank:][:, is_doubtful]
-    weak, curvatures = _measure_again(basis, weak, product)
+    weak, curvatures = _measure_again(basis, weak[:, is_doubtful] / lengths[:, None], product)
     least = (floor * lengths**2 + noise**2) @ weak**2 + 1e-14 * curvatures[-1]
     is_real = curvatures > least
     basis = np.hstack((basis, weak[:, is_real] / np.sqrt(curvatures[is_real])))
@@ -82,6 +84,45 @@ def taming_scale(design: Design) -> Array | None:
     reach = design.reach[1:]
     is_extreme = (reach > _EXTREME) | ((reach > 0) & (reach < 1 / _EXTREME))
     return np.where(is_extreme, np.ldexp(0.5, np.frexp(reach)[1]), 1.0) if is_extreme.any() else None
+
+
+def _split(scaled: Array) -> tuple[Array, Array, Array]:
+    """A whitening of the strong directions, the weak directions, and the coordinate that leads each."""
+    levels = _diagonal_block(scaled) if len(scaled) > _MANY_LEVELS else np.empty(0, np.intp)
+    if len(levels) < _MANY_LEVELS:
+        return _split_by_pivots(scaled)
+    # The levels of a category never meet, so eliminating them first needs no factorisation.
+    others = np.setdiff1d(np.arange(len(scaled)), levels)
+    cross = scaled[np.ix_(levels, others)]
+    strong, faint, rest = _split_by_pivots(scaled[np.ix_(others, others)] - cross.T @ cross)
+    vectors = np.zeros(scaled.shape)
+    vectors[levels, np.arange(len(levels))] = 1.0
+    vectors[others, len(levels) :] = head = np.hstack((strong, faint))
+    vectors[levels, len(levels) :] = -cross @ head
+    rank = len(scaled) - len(rest)
+    return np.ascontiguousarray(vectors[:, :rank]), vectors[:, rank:], others[rest]
+
+
+def _split_by_pivots(scaled: Array) -> tuple[Array, Array, Array]:
+    size = len(scaled)
+    if scaled.diagonal().max(initial=0.0) <= _WEAK:  # LAPACK takes any positive first pivot
+        return np.empty((size, 0)), np.eye(size), np.arange(size)
+    upper, pivots, rank, _ = lapack.dpstrf(scaled, tol=_WEAK)
+    strong, rest = pivots[:rank] - 1, pivots[rank:] - 1
+    basis = np.zeros((size, rank))
+    basis[strong] = np.triu(lapack.dtrtri(upper[:rank, :rank])[0])
+    weak = -basis @ upper[:rank, rank:]
+    weak[rest, np.arange(len(rest))] = 1.0
+    return basis, weak, rest
+
+
+def _diagonal_block(scaled: Array) -> Array:
+    """The longest run of coordinates that are orthogonal to each other, without the empty ones."""
+    meets = np.tril(scaled != 0, -1)
+    starts = np.maximum.accumulate((len(meets) - meets[:, ::-1].argmax(axis=1)) * meets.any(axis=1))
+    last = np.argmax(np.arange(len(meets)) - starts)
+    run = np.arange(starts[last], last + 1)
+    return run[scaled.diagonal()[run] > 0.5]
 
 
 def _measure_again(basis: Array, weak: Array, product: Callable[[Array], Array]) -> tuple[Array, Array]:
