@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from model_data import people, repeated
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from shared_data import ROOT
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import ogive
 from ogive import ModelError, UnscoredRowsWarning
-from ogive.model import feasibility
+from ogive.engine import Settings
+from ogive.model import feasibility, penalised, recipe
 
 
 def estimates(model):
@@ -266,3 +268,68 @@ def test_names_stay_text_in_a_summary():
     model = ogive.fit("y ~ .", people()[["y", "age"]].rename(columns={"age": name}))
     assert "<b>[red]x\\x1b[2J" in repr(model) and "\x1b" not in repr(model)
     assert "&lt;b&gt;" in model._repr_html_() and "<b>" not in model._repr_html_()
+
+
+def test_a_polars_categorical_is_sorted_and_an_enum_keeps_its_order(tmp_path):
+    frame = pl.DataFrame({"y": ["sure", "never", "never", "sure"], "x": [1, 2, 3, 5]})
+    for kind, event in [(pl.Categorical, "sure"), (pl.Enum(["sure", "never"]), "never")]:
+        typed = frame.with_columns(pl.col("y").cast(kind))
+        typed.write_parquet(tmp_path / "typed.parquet")
+        assert (
+            ogive.fit("y ~ x", typed).event == ogive.fit("y ~ x", tmp_path / "typed.parquet").event == event
+        )
+
+
+def test_long_integer_labels_stay_apart():
+    data = people().assign(ward=np.arange(400) % 20)
+    long = data.assign(ward=data["ward"] + 2**60, grade=data["grade"] + 2**60)
+    short_fit, long_fit = (
+        ogive.fit("smoker ~ age + C(grade)", each, cluster="ward") for each in (data, long)
+    )
+    assert_allclose(long_fit.covariance(), short_fit.covariance())
+    assert_allclose(long_fit.predict_proba(long), short_fit.predict_proba(data))
+
+
+def test_stray_spaces_make_no_new_level_in_a_frame():
+    data = people()
+    padded = data.assign(site=data["site"].where(data.index % 3 > 0, " " + data["site"] + " "))
+    clean, model = ogive.fit("smoker ~ site", data), ogive.fit("smoker ~ site", padded)
+    assert_frame_equal(model.coefficients(), clean.coefficients())
+    assert_frame_equal(model.predict_proba(padded), clean.predict_proba(data))
+
+
+def test_auto_leaves_a_slow_firth_fit_to_those_who_ask(monkeypatch):
+    iris = pd.read_csv(ROOT / "examples" / "iris.csv").assign(code=np.arange(150) // 50)
+    for limit, value in [("_QUICK_WORK", 100), ("_QUICK_MULTINOMIAL", 3)]:
+        with monkeypatch.context() as patch:
+            patch.setattr(feasibility, limit, value)
+            model = ogive.fit("species ~ code", iris)
+            assert model.method == "ridge" and "would be slow" in model.to_dict()["why"]
+            assert ogive.fit("species ~ code", iris, method="firth").method == "firth"
+
+
+def test_firth_climbs_past_the_plain_limit_of_iterations(monkeypatch):
+    monkeypatch.setattr(recipe, "_FOR_TABLES", Settings(tol=1e-7, max_iter=2))
+    assert ogive.fit("smoker ~ age + dose", people(30), method="firth").converged
+
+
+def test_a_slow_profile_waits_until_it_is_named(monkeypatch):
+    monkeypatch.setattr("ogive.model.model._BEARABLE_PROFILE", 1)
+    model = ogive.fit("smoker ~ age", people(40), method="firth")
+    with pytest.warns(UserWarning, match="Wald figures"):
+        assert_frame_equal(model.coefficients(), model.coefficients(interval="wald"))
+    assert not model.coefficients(interval="profile").equals(model.coefficients(interval="wald"))
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ . - 1"])
+def test_wide_ridge_chooses_the_same_penalty_among_the_rows(formula, monkeypatch):
+    random = np.random.default_rng(0)
+    y = np.arange(30) % 3
+    X = (random.normal(size=(30, 130)) + 0.5 * y[:, None] + 1) * random.uniform(1, 100, 130)
+    data = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    monkeypatch.setattr(penalised, "_SEARCH", Settings(tol=1e-7))
+    narrow = ogive.fit(formula, data, method="ridge").record.account.search
+    monkeypatch.setattr(penalised, "_FEW_ROWS", 0)
+    assert_allclose(
+        narrow.losses, ogive.fit(formula, data, method="ridge").record.account.search.losses, 1e-5
+    )

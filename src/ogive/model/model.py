@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from ogive.model.validation.result import Validation
     from ogive.separability import Separation
 
-# Rows x coefficients cubed, up to which a summary waits for Firth's profile intervals.
-_QUICK_PROFILE = 1e9
+# The work up to which a summary waits for Firth's profile intervals, and up to which a table does.
+_QUICK_PROFILE, _BEARABLE_PROFILE = 1e9, 1e11
 
 
 def _figure(name: str, part: str) -> Any:
@@ -117,6 +117,12 @@ class Model:
             raise ModelError("Profile intervals rest on the likelihood, so they are not robust. Use 'wald'.")
         if self._saved_profile is not None and level == 0.95:
             return coefficient_table(self.record, level, self._saved_profile)
+        if interval is None and self._training and self._training.profile_work > _BEARABLE_PROFILE:
+            message = (
+                "These are Wald figures, as profiles would take minutes. interval='profile' waits for them."
+            )
+            warnings.warn(message, stacklevel=2)
+            return coefficient_table(self.record, level)
         need = "This profile interval (unlike interval='wald')"
         return coefficient_table(self.record, level, self.training(need).profiled(level))
 
@@ -187,8 +193,7 @@ class Model:
         """Firth's 95% profile intervals, as a summary shows and a file holds them, unless they take long."""
         if self._training is None or not self._profiles_by_default:
             return self._saved_profile
-        is_quick = len(self._training.observations) * self._n_parameters**3 <= _QUICK_PROFILE
-        return self._training.profiled(0.95) if is_quick else None
+        return self._training.profiled(0.95) if self._training.profile_work <= _QUICK_PROFILE else None
 
     def predict_proba(self, data: Any, **reading: Any) -> pd.DataFrame:
         """A column for each class, the event last. A row that cannot be scored is empty, with a warning."""

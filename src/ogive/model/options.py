@@ -1,6 +1,6 @@
 """The choices of method that `ogive.fit` takes, checked before any data is read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, replace
 from math import inf, isnan
 from numbers import Integral, Real
@@ -98,14 +98,14 @@ def check_level(level: float) -> None:
 def decision_threshold(threshold: float | None, costs: tuple[float, float] | None) -> float | None:
     """`costs` are those of a false positive and of a false negative; the threshold minimises them."""
     if costs is None:
-        if threshold is not None and not 0 <= threshold <= 1:
+        if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise ModelError(
                 f"The threshold is a probability, so it must lie between 0 and 1, not {threshold}."
             )
         return None if threshold is None else float(threshold)
     if threshold is not None:
         raise ModelError("The costs decide the threshold. Give one or the other.")
-    if len(costs) != 2 or not all(0 < cost < inf for cost in costs):
+    if not isinstance(costs, Sized) or len(costs) != 2 or not all(0 < cost < inf for cost in costs):
         raise ModelError("Give two positive costs: that of a false positive, then that of a false negative.")
     return costs[0] / (costs[0] + costs[1])
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ogive import engine
-from ogive.engine import ElasticNet, Loss, Settings
+from ogive.engine import Dense, ElasticNet, Loss, Penalty, Settings
 from ogive.model.errors import ModelError
 from ogive.model.formula.schema import Schema
 from ogive.model.matrix import Matrix
@@ -21,6 +22,8 @@ from ogive.tables.errors import listed, quoted
 _GRID, _RIDGE_GRID = 30, 13
 # Neighbouring penalties differ far more than this.
 _SEARCH = Settings(tol=1e-2)
+# Up to this many rows, a ridge on far more columns is searched in the space of the rows.
+_FEW_ROWS, _COLUMNS_AT_ONCE = 1000, 4096
 
 
 def elastic_net(
@@ -47,7 +50,7 @@ def search_strength(
 ) -> tuple[Search | None, Array | None]:
     """Weaken the penalty on all splits together, until it no longer helps. Also a start for the best fit.
 
-    Both are None if no row can be held out.
+    Both are None if no row can be held out, and wide data give no start.
     """
     whole = loss_of(observations)
     parts = list(splits(observations, default_shares(observations, whole.shape[0]), seed))
@@ -58,6 +61,13 @@ def search_strength(
     # Scaled, so that each individual feels the same penalty in a split as in the whole.
     units = [net.penalty(loss, total / loss.likelihood.weights.sum()) for loss in trains]
     grid = net.grid(whole, _GRID if net.l1_ratio else _RIDGE_GRID)
+    design = whole.design
+    is_wide = design.n_rows <= min(_FEW_ROWS, design.n_columns / 4) and units[0].is_smooth
+    if is_wide and isinstance(design, Dense):
+        for at, unit in enumerate(units):
+            narrow = _in_row_space(design, unit.l2[1:, 0])
+            trains[at], tests[at] = trains[at].on_design(narrow), tests[at].on_design(narrow)
+            units[at] = Penalty.on_columns(np.zeros(narrow.n_columns), np.ones(narrow.n_columns))
     starts: list[Array | None] = [None] * len(parts)
     losses: list[float] = []
     for C in steps("Choosing C", grid.tolist()):
@@ -74,7 +84,19 @@ def search_strength(
             best = fits[0].coef
         elif _has_turned(losses, patience=len(grid) // 10):
             break
-    return Search(tuple(grid[: len(losses)].tolist()), tuple(losses), len(parts)), best
+    return Search(tuple(grid[: len(losses)].tolist()), tuple(losses), len(parts)), None if is_wide else best
+
+
+def _in_row_space(design: Dense, ridge: Array) -> Dense:
+    """At most a column for each row, on which a unit ridge gives the scores that `ridge` gives on all."""
+    products = np.zeros((design.n_rows, design.n_rows))
+    for start in range(0, design.n_columns, _COLUMNS_AT_ONCE):
+        columns = slice(start, start + _COLUMNS_AT_ONCE)
+        part = design.X[:, columns]
+        part = (part - design.has_intercept * part.mean(axis=0)) / np.sqrt(ridge[columns])
+        products += part @ part.T
+    upper, pivots, rank, _ = lapack.dpstrf(products)
+    return Dense(np.triu(upper[:rank]).T[np.argsort(pivots)], design.has_intercept)
 
 
 def _has_turned(losses: list[float], patience: int) -> bool:

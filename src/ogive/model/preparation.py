@@ -18,7 +18,16 @@ from ogive.model.observations import Observations
 from ogive.model.outcome import Label, Outcome, learn_outcome
 from ogive.model.record import Conventions, Intake, Roles
 from ogive.model.sources import Data, as_frame, columns_named, is_path
-from ogive.model.variables import Array, Coded, is_missing, kind_of, level_text, read_column, take
+from ogive.model.variables import (
+    Array,
+    Coded,
+    has_long_integers,
+    is_missing,
+    kind_of,
+    level_text,
+    read_column,
+    take,
+)
 from ogive.tables import Kind, ReadOptions, TableError, find_non_predictors, read_table
 from ogive.tables.errors import listed, quoted
 from ogive.tables.names import ColumnFinder
@@ -58,9 +67,12 @@ def prepare(
     _check_terms(terms, outcomes, formula)
     used = dict.fromkeys([*outcomes, *terms.columns, *roles.columns])
     kinds = {name: kind_of(frame[name]) for name in used}
+    labels = _only_as_levels(terms.sources, roles)
+    kinds |= {name: "category" for name in labels if has_long_integers(frame[name])}
     values, rows, intake = complete_rows(source, kinds, roles, left_out)
     if source.table is None:
-        refuse_disguised(frame, values, [*terms.columns, *left_out], _only_as_levels(terms.sources, roles))
+        refuse_disguised(frame, values, [*terms.columns, *left_out], labels)
+        values |= {name: column.unpadded() for name, column in values.items() if isinstance(column, Coded)}
     expression = learn_expression(formula.outcome.expression, values, _weights(values, roles, len(rows)))
     if any(kinds[name] == "date" and expression == Column(name) for name in outcomes):
         raise ModelError(

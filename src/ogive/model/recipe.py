@@ -8,9 +8,10 @@ import numpy as np
 
 from ogive import engine
 from ogive.engine import Binomial, Design, Loss, Multinomial, Settings
-from ogive.engine.inference import against_baseline, firth_refusal, fit_firth, flic, redundant_columns
+from ogive.engine.inference import against_baseline, fit_firth, flic, redundant_columns
+from ogive.engine.inference.surface import MOST_ITERATIONS
 from ogive.model.errors import ModelError, argument, counted
-from ogive.model.feasibility import refusal_at_a_glance
+from ogive.model.feasibility import against_firth, refusal_at_a_glance
 from ogive.model.formula.encoding import Encoder
 from ogive.model.formula.learning import learn_schema
 from ogive.model.formula.parsing import Terms
@@ -119,12 +120,12 @@ class Recipe:
         verdict: dict[str, Any] = {"separation": plain.separation, "separation_rows": fitted.rows}
         if method == "mle" or (method == "auto" and plain.converged and not plain.separation.separated):
             return _finished(replace(fitted, **verdict), "mle", plain, plain.coef)
-        if refusal := firth_refusal(fitted.loss):
-            return self._instead(replace(blank, **verdict), f"Firth's method is impossible: {refusal}", whole)
+        if refusal := against_firth(fitted.loss, method, plain.separation):
+            return self._instead(replace(blank, **verdict), refusal, whole)
         try:
-            firth = fit_firth(fitted.loss, settings)
+            firth = fit_firth(fitted.loss, replace(settings, max_iter=MOST_ITERATIONS))
         except ValueError as error:
-            raise ModelError(f"{error} Try {argument('method', 'ridge')}.") from error
+            return self._instead(replace(blank, **verdict), str(error).rstrip("."), whole)
         coef = flic(fitted.loss, firth.coef) if self.options.flic else firth.coef
         return _finished(replace(fitted, **verdict), "firth", firth, coef)
 

@@ -65,7 +65,8 @@ def as_frame(data: Any) -> pd.DataFrame:
                 f"The data must be a frame, or the path of a file, not {type(data).__name__}. "
                 "For arrays, use ogive.LogisticRegression."
             )
-        data = frame.to_pandas()
+        # Only an Enum has an order of its own. A Categorical's levels are in order of arrival.
+        data = frame.with_columns(narwhals.selectors.categorical().cast(narwhals.String)).to_pandas()
     return data if data.columns.inferred_type == "string" else data.rename(columns=str)
 
 

@@ -75,6 +75,14 @@ class Training:
             record.outcome.classes, threshold, f"{how} (seed {seed})", round(unscored, 3), cases
         )
 
+    @property
+    def profile_work(self) -> float:
+        """Rows x coefficients cubed. Where most rows are predicted perfectly, each limit takes far longer."""
+        fitted, n_rows = self.fitted, len(self.observations)
+        is_steep = fitted.separation is not None and 2 * len(fitted.separation.rows) > n_rows
+        count = len(fitted.rows) * fitted.coef.shape[1]
+        return max(n_rows, 500) * count**3 * (40 if is_steep else 1)
+
     def profiled(self, level: float) -> Profiled:
         check_level(level)
         if level not in self._profiles:

@@ -39,6 +39,15 @@ class Coded:
     def __getitem__(self, rows: Rows) -> "Coded":
         return Coded(self.codes[rows], self.levels)
 
+    def unpadded(self) -> "Coded":
+        """Levels that differ only in the spaces around them are one level, as they are in a file."""
+        bare = [level.strip(" ") for level in self.levels]
+        if len(set(bare)) == len(bare):
+            return self
+        # The sorted text ' b', 'a', 'b' keeps the order of its unpadded levels.
+        levels = tuple(dict.fromkeys([*(each for each in self.levels if each == each.strip(" ")), *bare]))
+        return Coded(self.recoded(levels), levels)
+
     def recoded(self, levels: tuple[str, ...]) -> Array:
         """Each row's place among `levels`, or MISSING, or UNSEEN."""
         if levels == self.levels:
@@ -95,6 +104,13 @@ def kind_of(column: pd.Series) -> Kind:
             "or levels with astype(str)."
         )
     raise ModelError(f"Column {name} holds {found} values. Convert it to numbers, text or dates.")
+
+
+def has_long_integers(column: pd.Series) -> bool:
+    """Whether floats would confuse neighbouring values, as they would IDs of 17 digits."""
+    if column.dtype.kind not in "iu" or not column.count():
+        return False
+    return max(int(column.max()), -int(column.min())) >= 2**53
 
 
 def read_column(column: pd.Series, kind: Kind) -> Array | Coded:

@@ -23,6 +23,7 @@ class Cells:
     faults: dict[int, str] = field(default_factory=dict)
     short_lines: list[int] = field(default_factory=list)
     categories: Collection[int] = ()
+    ordered: Collection[int] = ()  # the categories whose own order means something
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":

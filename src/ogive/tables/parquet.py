@@ -47,7 +47,8 @@ class ParquetGrid:
             table = file.read([field.name for field in fields.values()])
         columns = {position: table[field.name] for position, field in fields.items()}
         declared = {position for position, field in fields.items() if pa.types.is_dictionary(field.type)}
-        return Cells(columns, np.arange(1, rows + 1), categories=declared)
+        ordered = {position for position in declared if not _is_in_order_of_arrival(fields[position])}
+        return Cells(columns, np.arange(1, rows + 1), categories=declared, ordered=ordered)
 
     @contextmanager
     def _explaining_damage(self) -> Iterator[None]:
@@ -56,3 +57,8 @@ class ParquetGrid:
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
             message = f"Cannot read the Parquet file {self._where} ({error}). Copy or save it again."
             raise TableError(message) from error
+
+
+def _is_in_order_of_arrival(field: pa.Field) -> bool:
+    """A Polars Categorical, unlike a pandas category or an R factor, has no order that anyone chose."""
+    return any(key.startswith(b"_PL_CATEGORICAL") for key in field.metadata or ())

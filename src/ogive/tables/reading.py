@@ -84,9 +84,11 @@ def read_table(
             or name in (columns or ())
             or not are_blank(cells.columns[position]).all()
         ):
-            declared = position in cells.categories
-            kind: Kind | None = "category" if declared or position in categorical else None
-            readers[name] = ColumnReader(name, file.options, file.grid.decimal, kind, keep_order=declared)
+            kind: Kind | None = (
+                "category" if position in cells.categories or position in categorical else None
+            )
+            keep_order = position in cells.ordered
+            readers[name] = ColumnReader(name, file.options, file.grid.decimal, kind, keep_order=keep_order)
     spare = [name for name in readers if name in (columns or ()) or names[name] in categorical]
     left_out = _evident_ids(readers, names, cells, spare) if leave_out_ids else {}
     read = _read_columns({name: readers[name] for name in readers if name not in left_out}, names, cells)

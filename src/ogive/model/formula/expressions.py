@@ -191,7 +191,8 @@ def _compare_levels(call: Call, *arguments: Any) -> Array:
         names = " and ".join(map(quoted, columns_of(call)))
         raise ModelError(
             f"The formula applies {call.function} to {names}, mixing text and numbers. "
-            "A text column can only be compared with one of its levels, as in I(sex == 'male')."
+            "A text column can only be compared with one of its levels, as in I(sex == 'male'). "
+            "A date counts days since 1970."
         )
     is_equal = coded[0].recoded((level_text(others[0]),)) == 0
     return np.where(is_missing(coded[0]), np.nan, is_equal == (call.function == "equal"))
