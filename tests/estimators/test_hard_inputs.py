@@ -223,7 +223,8 @@ def test_an_outlier_among_many_classes(seed, l1_ratio):
     X[9, 0], moderate[9, 0] = 1e9, 1e7
     # So far out, the row only forbids slopes that would misclassify it, whatever its exact value.
     fits = [LogisticRegression(l1_ratio=l1_ratio).fit(each, y) for each in (X, moderate)]
-    assert optimality_error(fits[1], moderate, y, l1_ratio, 1 - l1_ratio) < 1e-6
+    # That row dominates its column's gradient, whose relative error is then the error in its score.
+    assert optimality_error(fits[1], moderate, y, l1_ratio, 1 - l1_ratio) < 1e-5
     assert_allclose(fits[0].predict_proba(X), fits[1].predict_proba(moderate), atol=1e-4)
 
 
