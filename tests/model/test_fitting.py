@@ -333,3 +333,7 @@ def test_wide_ridge_chooses_the_same_penalty_among_the_rows(formula, monkeypatch
     assert_allclose(
         narrow.losses, ogive.fit(formula, data, method="ridge").record.account.search.losses, 1e-5
     )
+
+
+def test_bounds_match_names_regardless_of_case():
+    assert estimates(ogive.fit("smoker ~ age", people(), C=1, bounds={"AGE": (1, 2)}))[1] == 1

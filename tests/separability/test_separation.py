@@ -215,3 +215,13 @@ def test_a_sample_clears_many_levels_only_if_all_rows_overlap(scale, monkeypatch
         y[101:104] = 1
     found = ogive.separation(scipy.sparse.csr_array(X), y)
     assert found.rows.tolist() == ([] if scale is None else [101, 102, 103])
+
+
+@pytest.mark.parametrize("unit", [1.0, 1e-200, 1e200])
+def test_more_columns_than_rows_with_and_without_a_conflict(unit):
+    X, y = np.random.default_rng(0).normal(size=(20, 110)) * unit, np.arange(20) % 2
+    found = ogive.separation(X, y)
+    assert found.kind == "complete" and set(found.status) == {"undetermined"}
+    assert ((found.direction[0] + X @ found.direction[1:] > 0) == y).all()
+    X[1] = X[0]
+    assert ogive.separation(X, y).rows.tolist() == list(range(2, 20))

@@ -172,3 +172,7 @@ def test_any_text_that_the_csv_module_writes_comes_back(tmp_path_factory, cells,
         table = read_with_schema(path, {"n": "number"}, keep=["text"])
     assert table.frame["n"].tolist() == list(range(len(cells)))
     assert table.kept["text"].tolist() == cells
+
+
+def test_separators_inside_a_quoted_cell_do_not_win_a_tie(read):
+    assert list(read('n,text\n0,"a;b\nc;d"\n').frame) == ["n", "text"]

@@ -149,3 +149,19 @@ def test_reading_a_csv_loads_no_heavy_library(saved):
     code = "import sys, ogive.tables as t; t.read_table(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, saved(TEXT)], text=True).split()
     assert not {"sklearn", "numba", "scipy", "python_calamine", "ogive.engine"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("writer", "options"),
+    [
+        ("to_csv", {"sheet": 2}),
+        ("to_excel", {"separator": ";"}),
+        ("to_excel", {"encoding": "cp1252"}),
+        ("to_parquet", {"header_line": 2}),
+    ],
+)
+def test_an_option_for_another_format_is_refused(read, writer, options):
+    content = io.BytesIO()
+    getattr(pd.DataFrame(TABLE), writer)(content)
+    with pytest.raises(TableError, match="which has none"):
+        read(content.getvalue(), **options)

@@ -35,8 +35,9 @@ def elastic_net(
     rows = {name: [row] for row, name in enumerate(schema.names) if row}
     rows = {term.name: schema.rows_of(term) for term in schema.terms} | rows
     for name, pair in bounds.items():
-        if name in rows:
-            table[rows[name]] = limits(name, pair)
+        alike = [each for each in rows if each.casefold() == str(name).strip().casefold()]
+        if name in rows or len(alike) == 1:
+            table[rows[name if name in rows else alike[0]]] = limits(name, pair)
         elif not is_refit:
             raise ModelError(
                 f"There is no term {quoted(str(name))} to bound. Choose from {listed(list(rows))}."

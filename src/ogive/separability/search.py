@@ -25,6 +25,7 @@ _TRIAL_ITERATIONS = 14
 _SAMPLE_ROWS_FOR_COEFFICIENT = 20
 # A sample that leaves more dimensions open than this is followed by a fit to all rows.
 _SEARCHABLE = 120
+_WIDE = 100  # columns
 _ROUGH = Settings(tol=0.01, max_iter=_TRIAL_ITERATIONS)
 
 
@@ -82,6 +83,11 @@ def _search_directly(system: Inequalities, settings: Settings, start: Array | No
         return (
             Finding(system, strict, direction) if strict.any() else Finding(system, trial=Fit(coef, 0, False))
         )
+    if system.design.n_columns >= max(system.design.n_rows, _WIDE) and taming_scale(system.design) is None:
+        # Such data are nearly always completely separated, and their Hessian is large and singular.
+        direction = as_direction(system, ridge_fit(system.unweighted(), 1e-2))
+        if (system.margins(direction)[system.live] > NOISE).all():
+            return Finding(system, system.live, direction)
     span, trial = None, None
     if (sample := _sample(system)) is not None:
         coef = _trial_fit(sample, _ROUGH, None).coef

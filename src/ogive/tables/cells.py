@@ -15,7 +15,7 @@ class Cells:
     """Columns by position in the file, as text or in the type that the file stores.
 
     `faults` tells, by line, why a whole row cannot be trusted. `categories` are the columns that the file
-    itself declares to hold levels, in an order of its own.
+    itself declares to hold levels.
     """
 
     columns: dict[int, pa.ChunkedArray]

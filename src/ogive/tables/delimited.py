@@ -188,18 +188,19 @@ class _CountedLines:
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The separator that cuts the most lines into the same number of cells."""
+    """The separator that cuts the most lines into the same number of cells, then leaves fewest quotes."""
 
-    def regularity(separator: str) -> int:
-        widths = Counter(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
-        return max((count for width, count in widths.items() if width > 1), default=0)
+    def regularity(separator: str) -> tuple[int, int]:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return max(widths.values(), default=0), -sum("".join(row).count('"') for row in rows)
 
     text = "".join(lines)
     scores = {separator: regularity(separator) for separator in SEPARATORS if separator in text}
     best = max(scores, key=scores.__getitem__, default=",")
     if best == "," and "," in text and _is_one_column_of_decimals(lines):
         return ";"
-    return best if 2 * scores.get(best, 0) >= sum(map(bool, map(str.strip, lines))) else ","
+    return best if 2 * scores.get(best, (0, 0))[0] >= sum(map(bool, map(str.strip, lines))) else ","
 
 
 def _has_padded_quotes(lines: list[str], separator: str) -> bool:

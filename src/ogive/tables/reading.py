@@ -191,12 +191,21 @@ def _open_grid(path: PathLike, options: ReadOptions) -> Grid:
     if data[:5] == b"PAR1\x15" or data[:4] == data[-4:] == b"PAR1":
         from ogive.tables.parquet import ParquetGrid
 
+        _refuse_unused(options, ("encoding", "separator", "sheet", "header_line"), path, "a Parquet file")
         return ParquetGrid(data, options, describe(path))
     if is_workbook(data):
         from ogive.tables.workbook import WorkbookGrid
 
+        _refuse_unused(options, ("encoding", "separator"), path, "a workbook")
         return WorkbookGrid(data, options, describe(path))
+    _refuse_unused(options, ("sheet",), path, "a text file")
     return DelimitedGrid(data, options, describe(path))
+
+
+def _refuse_unused(options: ReadOptions, names: Sequence[str], path: PathLike, kind: str) -> None:
+    for name in names:
+        if (value := getattr(options, name)) is not None:
+            raise TableError(f"Leave out {option(name, value)}: {describe(path)} is {kind}, which has none.")
 
 
 def _read_columns(readers: dict[str, ColumnReader], names: dict[str, int], cells: Cells) -> dict[str, Column]:
