@@ -55,6 +55,8 @@ def with_extras(data):
         ("y ~ bs(age, df=5) * sex + ns(dose, df=3) + C(site, contr.sum) + C(smoker)", {}),
         ("y ~ cr(age, df=4) + poly(dose, 2):smoker + site:sex - 1", {"method": "firth"}),
         ("y ~ cc(age, df=4) + scale(dose) + I((site == 'east') & (age > 50)) + C(dose // 4 > 0)", {}),
+        ("kind ~ bs(age, df=4) + dose * sex", {"order": ["c", "a", "b"], "offset": "shift"}),
+        ("y ~ age + site", {"order": [1, 0]}),
         ("kind ~ bs(age, df=4) + sqrt(dose) * sex + site", {}),
         ("y ~ bs(age, df=4) + log(dose) * site + sex + grade", {"method": "lasso"}),
         ("kind ~ ns(age, df=3) + dose * sex", {"method": "ridge", "bounds": {"dose": (0, None)}}),

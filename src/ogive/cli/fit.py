@@ -39,6 +39,11 @@ def fit(
     trials: Annotated[str | None, _column("The totals, if the outcome counts events.")] = None,
     offset: Annotated[str | None, _column("Added to the log-odds as it is.")] = None,
     cluster: Annotated[str | None, _column("Rows that belong together, in errors and splits.")] = None,
+    strata: Annotated[str | None, _column("Matched sets, for a conditional model.")] = None,
+    order: Annotated[
+        list[str] | None,
+        Option(metavar="LOW,...,HIGH", help="Levels of an ordinal outcome. Or repeat, one level each."),
+    ] = None,
     cov: Annotated[str, Option(metavar="NAME", help="Standard errors: model, HC0, HC1 or HC3.")] = "model",
     C: Annotated[
         float | None, Option("--C", "-C", metavar="X", help="Inverse penalty; by default cross-validated.")
@@ -97,6 +102,8 @@ def fit(
             offset=offset,
             cov=cov,
             cluster=cluster,
+            strata=strata,
+            order=order[0].split(",") if order and len(order) == 1 else order or None,
             C=C,
             l1_ratio=l1_ratio,
             bounds=limits,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ogive.engine.compilation import Array
+from ogive.engine.designs.cuts import neutral_coef
 from ogive.engine.likelihoods import Multinomial
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import LOWER, Penalty
@@ -123,7 +124,7 @@ def _lead_in(loss: Loss, penalty: Penalty, point: Point, strength: float) -> lis
 
 def _first_point(loss: Loss, penalty: Penalty, start: Array | None, with_pilot: bool) -> Point:
     """The given start, or a fit to a sample of the rows, unless the model without slopes is better."""
-    null = penalty.clip(loss.null_coef())
+    null = penalty.clip(loss.null_coef() + neutral_coef(loss.design, loss.shape[1]))
     coef: Array | None
     if start is not None:
         coef = penalty.clip(loss.design.from_raw(_centred_over_classes(start.copy(), penalty)))

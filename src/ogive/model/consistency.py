@@ -52,9 +52,10 @@ def check_record(record: Record, profiled: Profiled | None) -> None:
     _require(outcome.trials == record.roles.trials, "the trials are named in two ways")
     _require(outcome.form != "counts" or outcome.trials is not None, "counts need trials")
     widths = (n_classes - 1, n_classes) if n_classes > 2 and record.account.bounded else (n_classes - 1,)
+    widths = (1,) if outcome.is_ordered else widths
     tables = [estimates.finite, estimates.status, *(vars(profiled).values() if profiled else ())]
     _require(
-        estimates.coef.shape in [(schema.size, width) for width in widths]
+        estimates.coef.shape in [(schema.size + outcome.n_thresholds, width) for width in widths]
         and all(table.shape == estimates.coef.shape for table in tables)
         and (estimates.spread is None or len(estimates.spread) == schema.size),
         "the coefficients do not match the terms",
@@ -62,6 +63,13 @@ def check_record(record: Record, profiled: Profiled | None) -> None:
     _require(
         (estimates.covariance is None) == record.account.is_penalised,
         "the covariance does not suit the method",
+    )
+    _require(bool((np.diff(record.thresholds) > 0).all()), "the thresholds are out of order")
+    _require(outcome.strata == record.roles.strata, "the strata are named in two ways")
+    _require(outcome.strata is None or outcome.is_binary, "matched sets need two classes")
+    _require(
+        outcome.is_plain or (record.account.method == "mle" and not schema.has_intercept),
+        "the method or the intercept does not suit the kind of model",
     )
     pairs = record.account.verdict.pairs if record.account.verdict else ()
     _require(all(0 <= k < n_classes for pair in pairs for k in pair), "a separated class does not exist")

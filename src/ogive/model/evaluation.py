@@ -54,6 +54,7 @@ class Evaluation:
         how: Where the predictions came from, as a phrase.
         n_unscored: The individuals who got no prediction, and are in no figure.
         cases: The predictions themselves, for curves.
+        is_within_sets: Whether each probability is given its set's number of events.
     """
 
     classes: tuple[Label, ...]
@@ -61,8 +62,11 @@ class Evaluation:
     how: str
     n_unscored: float
     cases: Cases = field(repr=False)
+    is_within_sets: bool = False
 
     def __post_init__(self) -> None:
+        if not len(self.cases.y) and self.is_within_sets:
+            raise ModelError("No set has both outcomes, so there is nothing to evaluate. Give whole sets.")
         if not len(self.cases.y):
             raise ModelError(
                 "No row could be scored, so there is nothing to evaluate. Check the columns' values."

@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import astuple
 from typing import Any
 
@@ -31,6 +31,8 @@ def fit(
     offset: str | None = None,
     cov: str = "model",
     cluster: str | None = None,
+    strata: str | None = None,
+    order: Sequence[Any] | None = None,
     C: float | None = None,
     l1_ratio: float | None = None,
     bounds: Bounds | None = None,
@@ -42,7 +44,7 @@ def fit(
     scope: Mapping[str, Any] | None = None,
     **reading: Any,
 ) -> Model:
-    """Fit a logistic regression, binary or multinomial.
+    """Fit a logistic regression: binary, multinomial, ordinal or conditional.
 
     Args:
         formula: Such as "low ~ age + C(race, reference='white') + bs(weight, df=4)", or "low ~ .".
@@ -55,6 +57,9 @@ def fit(
         offset: A column that is added to the log-odds as it is.
         cov: "model", or "HC0", "HC1" or "HC3" for robust standard errors.
         cluster: The column of clusters. Errors allow for them, and splits keep them together.
+        strata: The column of matched sets, for a conditional model.
+        order: The outcome's levels, lowest first, for an ordinal model. An ordered categorical outcome with
+            three levels or more needs none.
         C: The inverse strength of a penalty on standardised columns; by default cross-validated.
         l1_ratio: The lasso's share of an elastic net; by default 0.5.
         bounds: A lower and an upper limit for terms of a penalised fit, by name. None is no limit.
@@ -66,18 +71,19 @@ def fit(
         scope: The functions and constants that the formula may name; by default the caller's.
         reading: How to read a file: the fields of `ogive.tables.ReadOptions`.
     """
-    roles = Roles(weights, trials, offset, cluster)
+    roles = Roles(weights, trials, offset, cluster, strata)
     if not all(name is None or isinstance(name, str) for name in astuple(roles)):
         raise ModelError(
-            "weights, trials, offset and cluster name columns. Add the values to the data first."
+            "weights, trials, offset, cluster and strata name columns. Add the values to the data first."
         )
     options = Options(method, cov, C, l1_ratio, bounds, flic, seed).checked(cluster is not None)
+    order = _checked_order(order, event, roles)
     cut = decision_threshold(threshold, costs)
     if scope is None:
         caller = sys._getframe(1)
         scope = ChainMap(dict(caller.f_locals), caller.f_globals)
     how_to_read = read_options(data, reading, for_frames=("categorical", "drop"))
-    prepared = prepare(formula, data, roles, event, how_to_read, scope, drop_ids)
+    prepared = prepare(formula, data, roles, event, how_to_read, scope, drop_ids, order)
     _check_outcome(prepared.observations.outcome, roles, options, cut)
     if flic and not prepared.terms.has_intercept:
         raise ModelError("FLIC corrects the intercept, and the formula has none. Leave one of the two out.")
@@ -91,7 +97,27 @@ def fit(
     return Model(record, Training(recipe, fitted, prepared.frame, inputs))
 
 
+def _checked_order(order: Any, event: Any, roles: Roles) -> list[Any] | None:
+    if roles.strata is not None and (roles.weights is not None or roles.trials is not None):
+        raise ModelError(
+            "Matched sets need a row for each individual, so they take no weights or trials. Repeat the rows."
+        )
+    if order is None:
+        return None
+    if isinstance(order, str | bytes | Set | Mapping) or not isinstance(order, Iterable):
+        raise ModelError("Give the order as a list, lowest first, such as order=['low', 'medium', 'high'].")
+    for name, value in (("event", event), ("trials", roles.trials), ("strata", roles.strata)):
+        if value is not None:
+            raise ModelError(f"`{name}` is for two classes, so it cannot go with `order`. Leave one out.")
+    return list(order)
+
+
 def _check_outcome(outcome: Outcome, roles: Roles, options: Options, threshold: float | None) -> None:
+    if options.method not in ("auto", "mle") or options.flic:
+        unordered = f", or ignore the order with C({outcome.name}) as the outcome" * outcome.is_ordered
+        outcome.require_plain("Penalties and Firth's method", f"Use maximum likelihood{unordered}.")
+    if options.cov != "model" or roles.cluster is not None:
+        outcome.require_plain("Robust errors", "Leave out `cov` and `cluster`.")
     if threshold is not None:
         outcome.require_binary("A threshold or costs")
     if options.cov != "model" or (roles.cluster is not None and options.method not in PENALISED):

@@ -20,6 +20,8 @@ def evaluate_on(record: Record, source: Any, options: ReadOptions) -> tuple[Eval
     """Also what to tell the user about the rows that were left out."""
     outcome, roles = record.outcome, replace(record.roles, offset=None, cluster=None)
     own = dict.fromkeys(roles.columns, "number") | outcome.variables
+    if outcome.strata is not None:
+        own[outcome.strata] = record.variables[outcome.strata]
     kinds: Any = own | record.schema.variables
     levels = known_levels(record.schema) | dict.fromkeys(outcome.variables, outcome.levels)
     optional = {roles.weights} - {None, *record.schema.variables, roles.trials}
@@ -41,11 +43,18 @@ def evaluate_on(record: Record, source: Any, options: ReadOptions) -> tuple[Eval
     values, index, intake = complete_rows(data, own, roles, {})  # type: ignore[arg-type]
     observations = observe(outcome, values, roles, index, data.frame.index)
     rows = np.flatnonzero(scored.is_scored[index])
-    cases = Cases.of(observations, rows, scored.probabilities[index[rows]])
-    unscored = float(observations.totals[~scored.is_scored[index]].sum()) + intake.n_incomplete
+    if scored.scores is None:
+        chances = scored.probabilities[index[rows]]
+    else:
+        from ogive.model.kinds import within_set_chances
+
+        rows, chances = within_set_chances(observations, rows, scored.scores[index])
+    cases = Cases.of(observations, rows, chances)
+    unscored = float(np.delete(observations.totals, rows).sum()) + intake.n_incomplete
     complaints = [scored.complaint()]
     if intake.n_incomplete:
         names = " or ".join(map(quoted, intake.missing))
         complaints.append(f"{counted(intake.n_incomplete, 'row')} had no value of {names}.")
     threshold = record.threshold if outcome.is_binary else None
-    return Evaluation(outcome.classes, threshold, how, unscored, cases), " ".join(filter(None, complaints))
+    evaluation = Evaluation(outcome.classes, threshold, how, unscored, cases, outcome.strata is not None)
+    return evaluation, " ".join(filter(None, complaints))

@@ -19,7 +19,7 @@ from ogive.model.evaluation import Evaluation
 from ogive.model.inference.wald import Profiled, coefficient_table, odds_ratio_table
 from ogive.model.options import check_level, decision_threshold
 from ogive.model.outcome import Label
-from ogive.model.record import Record
+from ogive.model.record import Record, Sets
 from ogive.model.scoring import Scored, known_levels, output_names, predicted_classes, read_values, score
 from ogive.model.sources import Data, read_known, read_options
 from ogive.tables import match_column
@@ -45,6 +45,8 @@ class Model:
     method: str = _figure("method", "account")
     converged: bool = _figure("converged", "account")
     C: float | None = _figure("C", "account")
+    kind: str = _figure("kind", "outcome")
+    sets: Sets | None = _figure("sets", "statistics")
     classes: tuple[Label, ...] = _figure("classes", "outcome")
     loglik: float = _figure("loglik", "statistics")
     deviance: float = _figure("deviance", "statistics")
@@ -82,7 +84,9 @@ class Model:
 
     @property
     def df_residual(self) -> float:
-        return self.n_obs * (len(self.classes) - 1) - self._n_parameters
+        if self.sets is not None:
+            return self.sets.n_informative_rows - self.sets.n_informative - self._n_parameters
+        return self.n_obs * (1 if self.kind == "ordinal" else len(self.classes) - 1) - self._n_parameters
 
     @property
     def redundant(self) -> list[str]:
@@ -127,7 +131,8 @@ class Model:
         return coefficient_table(self.record, level, self.training(need).profiled(level))
 
     def odds_ratios(self, level: float = 0.95, interval: str | None = None) -> pd.DataFrame:
-        return odds_ratio_table(self.coefficients(level, interval))
+        table = odds_ratio_table(self.coefficients(level, interval))
+        return table.iloc[: len(table) - self.record.outcome.n_thresholds]
 
     def covariance(self) -> pd.DataFrame:
         """Of the estimates, in the order of `coefficients()`."""
@@ -149,6 +154,14 @@ class Model:
         self._require_errors("A test")
         return term_tests(self.record, *self._test("term_tests()"))
 
+    def proportional_odds_test(self) -> pd.DataFrame:
+        """Score tests that the slopes are the same at every threshold: for all terms, then for each."""
+        from ogive.model.inference.proportional_odds import proportional_odds_table
+
+        if self.kind != "ordinal":
+            raise ModelError("Only an ordinal model assumes proportional odds. Fit one with `order`.")
+        return proportional_odds_table(self.training("proportional_odds_test()").fitted)
+
     def compare(self, other: "Model") -> pd.Series:
         """Test the smaller of two nested models against the larger: `df`, `statistic`, `p_value`, `test`."""
         from ogive.model.inference.term_tests import compare
@@ -164,6 +177,7 @@ class Model:
         from ogive.model.inference.margins import marginal_effects
 
         check_level(level)
+        self.record.outcome.require_no_sets("Marginal effects")
         known = self.record.schema.predictors
         wanted = [variables] if isinstance(variables, str) else variables
         names = known if wanted is None else [match_column(name, known, "the model") for name in wanted]
@@ -174,6 +188,7 @@ class Model:
         from ogive.model.inference.covariance import influence
 
         self._require_errors("Influence")
+        self.record.outcome.require_plain("Leverages and residuals", "Refit without the rows in doubt.")
         self.record.outcome.require_binary("Leverages and residuals")
         return influence(self.training("influence()").fitted, int(self._n_parameters))
 
@@ -229,6 +244,7 @@ class Model:
         from ogive.model.inference.intervals import prediction_intervals
 
         self._require_errors("An interval")
+        self.record.outcome.require_no_sets("Intervals for predictions")
         source = self._read(data, reading)
         values = read_values(self.record.schema, source.frame)
         return prediction_intervals(self.record, values, self._score(source), level)
@@ -255,6 +271,7 @@ class Model:
         """Calibration, the AUC and Brier score corrected for optimism, and tests of linearity."""
         from ogive.model.validation.result import validate
 
+        self.record.outcome.require_plain("The checks of validate()", "Use cross_validate().")
         return validate(self.record, self.training("validate()"), resamples, seed)
 
     def with_threshold(
@@ -289,6 +306,7 @@ class Model:
         """A query that gives `predictions()`, but for the reasons, from the rows of `table`."""
         from ogive.model.sql.query import to_sql
 
+        self.record.outcome.require_no_sets("SQL queries")
         return to_sql(self.record, dialect, table, [keep] if isinstance(keep, str) else keep)
 
     def __repr__(self) -> str:
@@ -333,7 +351,7 @@ class Model:
     def _read(self, data: Any, reading: dict[str, Any], keep: Sequence[str] = ()) -> Data:
         schema, options = self.record.schema, read_options(data, reading)
         return read_known(
-            data, schema.variables, known_levels(schema), options, self.record.conventions, keep
+            data, self.record.variables, known_levels(schema), options, self.record.conventions, keep
         )
 
     def _score(self, data: Data) -> Scored:

@@ -18,7 +18,7 @@ class Observations:
         y: Each row's share of events, or with more than two classes its class number.
         weights: How many times each row occurred. A split or a resample changes these and copies nothing.
         trials: How many individuals stand behind each occurrence, if the outcome is grouped.
-        clusters: Each row's cluster, numbered from 0.
+        clusters: Each row's cluster or matched set, numbered from 0.
         positions: Where the rows are in the user's data, from 0; `index` has their labels there.
     """
 

@@ -1,6 +1,8 @@
 """What is predicted: its classes, its event, and each row's value as the likelihood needs it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -27,6 +29,8 @@ class Outcome:
     Attributes:
         form: "classes", "counts" of events out of `trials`, or a "fraction" of events.
         others: The values that were merged into the first class, when one class is set against the rest.
+        is_ordered: Whether the classes run from the lowest to the highest, under proportional odds.
+        strata: The column of the sets within which rows are compared.
     """
 
     name: str
@@ -36,10 +40,31 @@ class Outcome:
     classes: tuple[Label, ...]
     trials: str | None = None
     others: tuple[str, ...] = ()
+    is_ordered: bool = False
+    strata: str | None = None
+
+    @property
+    def kind(self) -> Literal["binary", "multinomial", "ordinal", "conditional"]:
+        if self.is_ordered:
+            return "ordinal"
+        return "conditional" if self.strata is not None else "binary" if self.is_binary else "multinomial"
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each class has a score of its own. The other kinds have no intercept, and no penalty."""
+        return not self.is_ordered and self.strata is None
 
     @property
     def is_binary(self) -> bool:
-        return len(self.classes) == 2
+        return len(self.classes) == 2 and not self.is_ordered
+
+    @property
+    def n_thresholds(self) -> int:
+        return len(self.classes) - 1 if self.is_ordered else 0
+
+    @property
+    def threshold_names(self) -> list[str]:
+        return [f"{low}|{high}" for low, high in pairwise(self.labels)] if self.is_ordered else []
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -50,7 +75,22 @@ class Outcome:
         """The values that the column is known to take."""
         return (*self.others, self.labels[1]) if self.others else self.labels
 
+    def require_plain(self, things: str, remedy: str) -> None:
+        if not self.is_plain:
+            model = "an ordinal" if self.is_ordered else "a conditional"
+            raise ModelError(f"{things} are not available for {model} model. {remedy}")
+
+    def require_no_sets(self, things: str) -> None:
+        if self.strata is not None:
+            remedy = "A row's probability depends on the rest of its set: use predictions or odds ratios."
+            self.require_plain(things, remedy)
+
     def require_binary(self, things: str) -> None:
+        if self.is_ordered:
+            raise ModelError(
+                f"{things} cannot go with an ordinal model. To set one class against the rest, use "
+                f"{argument('event', self.classes[-1])} and no order."
+            )
         if not self.is_binary:
             raise ModelError(
                 f"{things} need two classes, and {quoted(self.name)} has {len(self.classes)}. "
@@ -65,7 +105,7 @@ class Outcome:
         if self.form == "fraction":
             _require(column, (column >= 0) & (column <= 1), f"{quoted(self.name)} must lie between 0 and 1")
             return column
-        if not isinstance(column, Coded) and self.classes == (0, 1) and _is_zero_or_one(column):
+        if self.is_binary and self.classes == (0, 1) and not isinstance(column, Coded) and _is_zero_or_one(column):
             return column
         coded = as_coded(column)
         # Truth is held as 0 and 1, unless it came as levels.
@@ -90,11 +130,15 @@ def learn_outcome(
     event: Any,
     trials: str | None,
     originals: dict[str, Any],
+    order: Sequence[Any] | None = None,
 ) -> Outcome:
     """`originals` gives the user's own value for a level, where that is not its text."""
     column = evaluate(expression, values)
     if not isinstance(column, Coded):
         _require(column, np.isfinite(column), f"The outcome {quoted(name)} must be a finite number")
+    if order is not None:
+        ordered = _in_order(column, name, originals, order)
+        return Outcome(name, expression, variables, "classes", ordered, is_ordered=True)
     if trials is not None or _is_fraction(column):
         if isinstance(column, Coded):
             raise ModelError(f"With trials, {quoted(name)} must count the events, but it holds text.")
@@ -153,7 +197,27 @@ def _classes(column: Array | Coded, name: str, originals: dict[str, Any]) -> lis
     return [originals.get(level_text(value), value) for value in found]
 
 
-def _place_of(event: Any, classes: list[Label], name: str) -> int:
+def _in_order(column: Array | Coded, name: str, originals: dict[str, Any], order: Sequence[Any]) -> tuple[Label, ...]:
+    if isinstance(column, Coded):
+        found: list[Any] = [column.levels[code] for code in np.flatnonzero(np.bincount(column.codes))]
+    else:
+        numbers = np.unique(column)
+        found = [int(number) for number in numbers] if not (numbers % 1).any() else numbers.tolist()
+    if not 2 <= len(order) <= MOST_CLASSES or len(found) > MOST_CLASSES:
+        raise ModelError(
+            f"An order lists the outcome's levels, from 2 to {MOST_CLASSES:,} of them, lowest first. This one "
+            f"has {len(order):,}, and {quoted(name)} has {len(found):,}."
+        )
+    classes = [originals.get(level_text(value), value) for value in found]
+    places = [_place_of(level, classes, name, "ordered level") for level in order]
+    if len(set(places)) < len(places):
+        raise ModelError("The order names a level twice. List each once, lowest first.")
+    if absent := [level_text(classes[at]) for at in sorted(set(range(len(classes))) - set(places))]:
+        raise ModelError(f"{quoted(name)} also has {listed(absent)}. Add to the order, or filter the rows.")
+    return tuple(classes[at] for at in places)
+
+
+def _place_of(event: Any, classes: list[Label], name: str, role: str = "event") -> int:
     """The command line gives every event as text."""
     labels = [level_text(label) for label in classes]
     typed = level_text(event).strip()
@@ -164,7 +228,7 @@ def _place_of(event: Any, classes: list[Label], name: str) -> int:
         if len(matches) == 1:
             return matches[0]
     raise ModelError(
-        f"The event {quoted(typed)} is not a value of {quoted(name)}. Choose from {listed(labels)}."
+        f"The {role} {quoted(typed)} is not a value of {quoted(name)}. Choose from {listed(labels)}."
     )
 
 

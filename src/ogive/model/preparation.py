@@ -1,6 +1,6 @@
 """From a formula and data to terms and complete rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -52,6 +52,7 @@ def prepare(
     options: ReadOptions,
     scope: Mapping[str, Any],
     screen_numbers: bool,
+    order: Sequence[Any] | None = None,
 ) -> Prepared:
     """With `screen_numbers`, "." leaves out numbers that are IDs as well as text that is."""
     data = data if is_path(data) else as_frame(data)
@@ -81,8 +82,14 @@ def prepare(
     variables = {name: kinds[name] for name in outcomes}
     originals = _originals(expression, frame, kinds)
     outcome = learn_outcome(
-        formula.outcome.name, expression, variables, values, event, roles.trials, originals
+        formula.outcome.name, expression, variables, values, event, roles.trials, originals, order
     )
+    if roles.strata is not None:
+        outcome = _within_sets(outcome, roles.strata)
+    elif outcome.kind == "multinomial" and source.table is None and _is_ordered(formula.outcome, frame):
+        outcome = replace(outcome, is_ordered=True)
+    if not outcome.is_plain:  # thresholds or sets span the constant, so no term may
+        terms = replace(terms, has_intercept=True)
     predictors = {name: kinds[name] for name in (*terms.columns, roles.offset) if name is not None}
     observations = observe(outcome, values, roles, rows, frame.index)
     missing = None if options.missing is None else tuple(options.missing)
@@ -120,14 +127,32 @@ def observe(
     outcome: Outcome, values: Mapping[str, Any], roles: Roles, rows: Array, index: pd.Index
 ) -> Observations:
     clusters = None
-    if roles.cluster is not None:
+    if (grouping := roles.strata if roles.cluster is None else roles.cluster) is not None:
         # Numbered by first appearance, which needs no sorting of text and skips unused levels.
-        column = values[roles.cluster]
+        column = values[grouping]
         clusters = pd.factorize(column.codes if isinstance(column, Coded) else column)[0]
     trials = None if roles.trials is None else values[roles.trials]
     weights = _weights(values, roles, len(rows))
     index = index if len(rows) == len(index) else index[rows]
     return Observations(outcome, values, outcome.encode(values), weights, trials, clusters, rows, index)
+
+
+def _is_ordered(outcome: Source, frame: pd.DataFrame) -> bool:
+    """C(y) asks for the classes without their order."""
+    if outcome.basis is not None or not isinstance(outcome.expression, Column):
+        return False
+    dtype = frame[outcome.expression.column].dtype
+    return isinstance(dtype, pd.CategoricalDtype) and bool(dtype.ordered)
+
+
+def _within_sets(outcome: Outcome, strata: str) -> Outcome:
+    outcome.require_binary("Matched sets")
+    if outcome.form != "classes":
+        raise ModelError(
+            f"{quoted(outcome.name)} holds fractions, but matched sets need a row for each individual, which "
+            "is an event or not."
+        )
+    return replace(outcome, strata=strata)
 
 
 def _weights(values: Mapping[str, Any], roles: Roles, n_rows: int) -> Array:
@@ -166,7 +191,7 @@ def _read(data: Any, formula: Formula, named: list[str], roles: Roles, options: 
 
 
 def _only_as_levels(sources: Iterable[Source], roles: Roles) -> list[str]:
-    as_levels, otherwise = {roles.cluster}, {roles.weights, roles.trials, roles.offset, None}
+    as_levels, otherwise = {roles.cluster, roles.strata}, {roles.weights, roles.trials, roles.offset, None}
     for source in sources:
         is_level = source.basis == "C" and isinstance(source.expression, Column)
         (as_levels if is_level else otherwise).update(columns_of(source.expression))

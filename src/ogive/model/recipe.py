@@ -10,6 +10,7 @@ from ogive import engine
 from ogive.engine import Binomial, Design, Loss, Multinomial, Settings
 from ogive.engine.inference import against_baseline, fit_firth, flic, redundant_columns
 from ogive.engine.inference.surface import MOST_ITERATIONS
+from ogive.model import kinds
 from ogive.model.errors import ModelError, argument, counted
 from ogive.model.feasibility import against_firth, refusal_at_a_glance
 from ogive.model.formula.encoding import Encoder
@@ -24,7 +25,7 @@ from ogive.model.record import Search
 from ogive.model.variables import Array
 from ogive.separability import Separation, fit_unpenalised
 from ogive.tables import Kind
-from ogive.tables.errors import quoted
+from ogive.tables.errors import listed, quoted
 
 _EXTREME = 1e140
 _ROWS_FOR_EACH_COLUMN = 100
@@ -59,9 +60,14 @@ class Fitted:
     C: float | None = None
     search: Search | None = None
 
+    @property
+    def height(self) -> int:
+        """The schema's rows, and after them any thresholds."""
+        return self.schema.size + self.observations.outcome.n_thresholds
+
     def in_schema_order(self, table: Array, fill: float = 0.0) -> Array:
         """Spread an array with a row for each fitted coefficient over the schema's rows."""
-        out = np.full((self.schema.size, *table.shape[1:]), fill)
+        out = np.full((self.height, *table.shape[1:]), fill)
         out[self.rows] = table
         return out
 
@@ -88,6 +94,8 @@ class Recipe:
         """`whole`, the fit to all of the same rows, saves work and changes no result."""
         with engine.own_threads():
             blank = self._encoded(observations, whole)
+            if not observations.outcome.is_plain:
+                return _ordinal_or_conditional(blank, whole)
             if self.options.method in PENALISED:
                 return self._penalised(blank, self.options.method, whole)
             refusal, found = refusal_at_a_glance(
@@ -114,9 +122,7 @@ class Recipe:
     def _unpenalised(self, blank: Fitted, whole: Fitted | None) -> Fitted:
         method, settings = self.options.method, _FOR_PREDICTION if whole else _FOR_TABLES
         fitted = _without_redundant_columns(blank)
-        is_alike = whole and whole.matrix is blank.matrix and np.array_equal(whole.rows, fitted.rows)
-        is_usable = whole and is_alike and whole.separation and not whole.separation.separated
-        plain = fit_unpenalised(fitted.loss, settings, whole.result.coef if whole and is_usable else None)
+        plain = fit_unpenalised(fitted.loss, settings, _start(fitted, whole))
         verdict: dict[str, Any] = {"separation": plain.separation, "separation_rows": fitted.rows}
         if method == "mle" or (method == "auto" and plain.converged and not plain.separation.separated):
             return _finished(replace(fitted, **verdict), "mle", plain, plain.coef)
@@ -164,12 +170,39 @@ def loss_on(design: Design, offset: str | None, observations: Observations) -> L
     return Loss(design, likelihood, np.asarray(observations.values[offset])[:, None] * shifts)
 
 
+def _ordinal_or_conditional(blank: Fitted, whole: Fitted | None) -> Fitted:
+    observations, outcome = blank.observations, blank.observations.outcome
+    kinds.require_few_coefficients(blank.height, outcome.kind)
+    if outcome.is_ordered:
+        fitted = _without_redundant_columns(blank)
+        rows = np.append(fitted.rows, np.arange(blank.schema.size, blank.height))
+        fitted = replace(fitted, loss=kinds.ordinal_loss(fitted.loss, observations), rows=rows)
+    else:
+        fitted = _without_redundant_columns(replace(blank, loss=kinds.conditional_loss(blank.loss, observations)))
+        if len(fitted.rows) == 1:
+            names = listed([term.name for term in blank.schema.terms]) or "the intercept"
+            raise ModelError(
+                f"There is nothing to estimate, since every term ({names}) is constant within every set that "
+                "has both outcomes. Add a term that varies within the sets."
+            )
+    settings = _FOR_PREDICTION if whole else _FOR_TABLES
+    result = kinds.fit_by_likelihood(fitted.loss, len(outcome.classes), settings, _start(fitted, whole))
+    fitted = replace(fitted, separation=result.separation, separation_rows=fitted.rows)
+    return _finished(fitted, "mle", result, result.coef)
+
+
+def _start(fitted: Fitted, whole: Fitted | None) -> Array | None:
+    """The finite fit to all rows, if it had the same columns."""
+    is_alike = whole and whole.matrix is fitted.matrix and np.array_equal(whole.rows, fitted.rows)
+    return whole.result.coef if whole and is_alike and whole.separation and not whole.separation.separated else None
+
+
 def _finished(fitted: Fitted, method: str, result: Any, coef: Array) -> Fitted:
     return replace(fitted, method=method, result=result, coef=fitted.in_schema_order(against_baseline(coef)))
 
 
 def _without_redundant_columns(fitted: Fitted) -> Fitted:
-    design, totals = fitted.loss.design, fitted.observations.totals
+    design, totals = fitted.loss.design, fitted.loss.likelihood.weights
     # Columns that are independent on some of the rows are independent on all.
     step = design.n_rows // (_ROWS_FOR_EACH_COLUMN * (design.n_columns + 1))
     sample = np.arange(0, design.n_rows, max(step, 1))

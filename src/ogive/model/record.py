@@ -10,7 +10,7 @@ from ogive.model.formula.schema import Schema
 from ogive.model.options import PENALISED
 from ogive.model.outcome import Outcome
 from ogive.model.variables import Array
-from ogive.tables import ReadOptions
+from ogive.tables import Kind, ReadOptions
 
 Method = Literal["mle", "firth", "ridge", "lasso", "elasticnet"]
 Status = Literal["finite", "+inf", "-inf", "undetermined", "redundant"]
@@ -24,6 +24,7 @@ class Roles:
     trials: str | None = None
     offset: str | None = None
     cluster: str | None = None
+    strata: str | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -143,8 +144,22 @@ class Account:
 
 
 @dataclass(frozen=True)
+class Sets:
+    """Only a set with both outcomes is informative. `constant` names the columns that vary within none."""
+
+    n_sets: int
+    n_informative: int
+    n_informative_rows: int
+    most_events: int
+    constant: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Statistics:
-    """`n_obs` counts a row as often as its weight says. A penalised fit has no count of parameters."""
+    """`n_obs` counts a row as often as its weight says. A penalised fit has no count of parameters.
+
+    `proportional_odds` holds the degrees of freedom and the statistic of that assumption's test.
+    """
 
     n_obs: float
     class_totals: tuple[float, ...]
@@ -153,11 +168,13 @@ class Statistics:
     deviance: float
     null_deviance: float
     mcfadden_r2: float
+    sets: Sets | None = None
+    proportional_odds: tuple[int, float] | None = None
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """Each table has a row for each of the schema's names, and a column for each class after the first.
+    """Each table has a row for each of the record's names, and a column for each class after the first.
 
     Attributes:
         coef: For prediction: always finite, and with FLIC's intercept if that was asked for.
@@ -202,6 +219,21 @@ class Record:
     statistics: Statistics
     estimates: Estimates
     threshold: float = 0.5
+
+    @property
+    def names(self) -> list[str]:
+        """Of the rows of the estimates: the schema's, then any thresholds."""
+        return self.schema.names + self.outcome.threshold_names
+
+    @property
+    def thresholds(self) -> Array:
+        return self.estimates.coef[self.schema.size :, 0]
+
+    @property
+    def variables(self) -> dict[str, Kind]:
+        """The columns that a prediction reads."""
+        strata = self.outcome.strata
+        return self.schema.variables if strata is None else {strata: "category", **self.schema.variables}
 
     @property
     def outcomes(self) -> list[object]:

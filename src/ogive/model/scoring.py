@@ -1,8 +1,9 @@
 """Probabilities for new rows. This needs no compiled code, so a scoring process starts quickly."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,16 @@ _BATCH = 1 << 15
 
 @dataclass(frozen=True)
 class Scored:
-    """Rows in their order. One that could not be scored has NaN probabilities and a reason."""
+    """Rows in their order. One that could not be scored has NaN probabilities and a reason.
+
+    A conditional model also gives its `scores`.
+    """
 
     probabilities: Array
     is_scored: Array
     reasons: pd.Categorical
     index: pd.Index
+    scores: Array | None = None
 
     def complaint(self) -> str | None:
         """A count of the rows that were not scored, with the commonest reasons."""
@@ -58,6 +63,23 @@ def probabilities(scores: Array, n_classes: int) -> Array:
     full -= full.max(axis=1, keepdims=True)
     np.exp(full, out=full)
     return full / full.sum(axis=1, keepdims=True)
+
+
+def ordered_probabilities(scores: Array, thresholds: Array) -> Array:
+    """As products, since differences of cumulative probabilities would cancel in the tails."""
+    sides = probabilities((scores - thresholds).reshape(-1, 1), 2).reshape(len(scores), len(thresholds), 2)
+    chances = np.ones((len(scores), len(thresholds) + 1))
+    chances[:, :-1] = sides[:, :, 0]
+    chances[:, 1:] *= sides[:, :, 1]
+    chances[:, 1:-1] *= -np.expm1(-np.diff(thresholds))
+    return chances
+
+
+def class_probabilities(outcome: Outcome, coef: Array, scores: Array) -> Array:
+    assert outcome.strata is None
+    if outcome.is_ordered:
+        return ordered_probabilities(scores, coef[-outcome.n_thresholds :, 0])
+    return probabilities(scores, len(outcome.classes))
 
 
 def decide(chances: Array, threshold: float) -> Array:
@@ -88,15 +110,19 @@ def batches(schema: Schema, values: Values, n_rows: int) -> Iterator[tuple[slice
 
 def score_values(record: Record, values: Values, n_rows: int) -> Array:
     """The probabilities, with NaN for a row that cannot be scored."""
-    schema, n_classes = record.schema, len(record.outcome.classes)
-    out = np.empty((n_rows, n_classes))
+    link = partial(class_probabilities, record.outcome, record.estimates.coef)
+    return _linked_scores(record, values, link, np.empty((n_rows, len(record.outcome.classes))))
+
+
+def _linked_scores(record: Record, values: Values, link: Callable[[Array], Array], out: Array) -> Array:
+    schema, n_rows = record.schema, len(out)
     plain = {factor.columns[0] for factor in schema.factors if isinstance(factor.expression, Column)}
 
     def fill(batch: tuple[slice, Encoder]) -> None:
         rows, encoder = batch
         with np.errstate(all="ignore"):
             scores = encoder.scores(record.estimates.coef)
-            out[rows] = probabilities(scores, n_classes)
+            out[rows] = link(scores)
         is_faulty = encoder.unscorable() | ~np.isfinite(scores).all(axis=1)
         for name in schema.variables.keys() - plain:
             is_faulty |= is_missing(encoder.values[name])
@@ -111,17 +137,33 @@ def score_values(record: Record, values: Values, n_rows: int) -> Array:
     return out
 
 
+def _shares_of_sets(scores: Array, sets: Array) -> Array:
+    """Each row's probability of being its set's one event, among the rows that have a score."""
+    grouped = pd.Series(scores).groupby(sets, sort=False)
+    odds = np.exp(scores - grouped.transform("max").to_numpy())
+    chances = odds / np.bincount(sets + 1, np.nan_to_num(odds))[sets + 1]
+    return np.column_stack((1 - chances, chances))
+
+
 def score(record: Record, data: Data) -> Scored:
     frame = data.frame
     values = read_values(record.schema, frame)
-    chances = score_values(record, values, len(frame))
-    chances[list(data.problems)] = np.nan
+    scores, strata = None, record.outcome.strata
+    if strata is None:
+        chances = score_values(record, values, len(frame))
+        chances[list(data.problems)] = np.nan
+    else:
+        sets = pd.factorize(frame[strata])[0]
+        scores = _linked_scores(record, values, np.asarray, np.empty((len(frame), 1)))
+        scores[list(data.problems)] = scores[sets < 0] = np.nan
+        chances = _shares_of_sets(scores[:, 0], sets)
+        values.setdefault(strata, np.where(sets < 0, np.nan, 0.0))
     is_scored = ~np.isnan(chances[:, 0])
     rows = np.flatnonzero(~is_scored)
     codes = np.full(len(frame), -1, dtype=np.int32)
     codes[rows], reasons = pd.factorize(_reasons(record.schema, data, values, rows))
     return Scored(
-        chances, is_scored, pd.Categorical.from_codes(codes, pd.Index(reasons, dtype=str)), frame.index
+        chances, is_scored, pd.Categorical.from_codes(codes, pd.Index(reasons, dtype=str)), frame.index, scores
     )
 
 
@@ -156,7 +198,7 @@ def _reasons(schema: Schema, data: Data, values: Values, rows: Array) -> Array:
         if is_lacking.any():
             is_blank = data.frame[name].iloc[rows].isna().to_numpy()
             add(is_lacking & is_blank, f"{quoted(name)} is missing")
-            add(is_lacking & ~is_blank, f"{quoted(name)} is not a {schema.variables[name]}")
+            add(is_lacking & ~is_blank, f"{quoted(name)} is not a {schema.variables.get(name)}")
     for factor in schema.factors:
         if factor.name in encoder.faults:
             where = encoder.faults[factor.name] & ~np.logical_or.reduce(

@@ -12,12 +12,13 @@ from ogive.model.errors import ModelError
 from ogive.model.evaluation import Cases, Evaluation
 from ogive.model.inference.term_tests import in_fit_order, refitted_statistic
 from ogive.model.inference.wald import Profiled
+from ogive.model.kinds import within_set_chances
 from ogive.model.observations import Observations
 from ogive.model.options import check_level, check_seed, check_split
 from ogive.model.progress import steps
 from ogive.model.recipe import Fitted, Recipe
 from ogive.model.record import Record
-from ogive.model.scoring import probabilities
+from ogive.model.scoring import class_probabilities
 from ogive.model.splits import default_shares, splits
 from ogive.model.variables import Array
 from ogive.separability import Separation, find_separation
@@ -47,7 +48,9 @@ class Training:
     def cases(self, fitted: Fitted, observations: Observations) -> Cases:
         """A fit's predictions for the individuals of `observations` whom it can score."""
         rows = np.flatnonzero((observations.weights > 0) & ~fitted.unscorable)
-        chances = probabilities(fitted.scores()[rows], len(observations.outcome.classes))
+        if observations.outcome.strata is not None:
+            return Cases.of(observations, *within_set_chances(observations, rows, fitted.scores()))
+        chances = class_probabilities(observations.outcome, fitted.coef, fitted.scores()[rows])
         return Cases.of(observations, rows, chances)
 
     def cross_validate(
@@ -62,7 +65,8 @@ class Training:
         if not parts:
             raise ModelError("There are too few rows of each class to hold any out.")
         cases = Cases.joined(parts)
-        unit = "clusters" if observations.clusters is not None else "individuals"
+        has_sets = record.outcome.strata is not None
+        unit = "sets" if has_sets else "clusters" if observations.clusters is not None else "individuals"
         if observations.clusters is None and observations.trials is None and record.roles.weights is None:
             unit = "rows"
         if len(shares) > 1:
@@ -72,7 +76,7 @@ class Training:
         unscored = round(max(0.0, float(held - cases.weights.sum())) / held, 12) * held
         threshold = record.threshold if record.outcome.is_binary else None
         return Evaluation(
-            record.outcome.classes, threshold, f"{how} (seed {seed})", round(unscored, 3), cases
+            record.outcome.classes, threshold, f"{how} (seed {seed})", round(unscored, 3), cases, has_sets
         )
 
     @property
@@ -110,7 +114,7 @@ class Training:
 
         def spread(table: Array, fill: Any) -> Array:
             out = np.full(
-                (*table.shape[:-1], fitted.schema.size), fill, dtype=np.result_type(table, np.array(fill))
+                (*table.shape[:-1], fitted.height), fill, dtype=np.result_type(table, np.array(fill))
             )
             out[..., rows] = table
             return out
@@ -122,7 +126,7 @@ class Training:
             lambda: spread(found.status, "finite"),
             rows[found.columns + 1] - 1,
             found.pairs,
-            fitted.schema.names[1:],
+            fitted.schema.names[1:] + self.observations.outcome.threshold_names,
             list(self.observations.outcome.classes),
         )
 

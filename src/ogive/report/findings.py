@@ -21,6 +21,8 @@ _FEW_FOR_EACH, _MANY_DROPPED = 10, 0.05
 
 def outcome(record: Record) -> str:
     name, told = shortened(record.outcome.name), sentences.outcome(record)
+    if record.outcome.strata is not None:
+        return f"T{told[1:]}. The model compares the rows of each set. Sets: {sentences.sets(record)}."
     if record.outcome.is_binary:
         return f"T{told[1:]}. The model gives its probability. Rows: {sentences.rows(record)}."
     return f"The model gives the probability of each class of {name}: {told}. Rows: {sentences.rows(record)}."
@@ -75,6 +77,9 @@ def worries_of_fit(record: Record) -> list[str]:
         )
     rarest = min(record.statistics.class_totals)
     slopes = (record.statistics.n_parameters or 0) // len(record.outcomes) - record.schema.has_intercept
+    slopes -= record.outcome.n_thresholds
+    if (test := sentences.proportional_odds_figures(record)) and test["p_value"] < 0.05:
+        found.append(sentences.proportional_odds(record))
     if rarest < _FEW_FOR_EACH * slopes:
         found.append(
             f"The rarest class has {amount(rarest)} cases for {counted(slopes, 'coefficient')}. With fewer "
@@ -102,7 +107,8 @@ def worries_of_predictions(evaluation: Evaluation) -> list[str]:
     ]:
         found.append(f"No row is predicted to be {in_words(never)}.")
     if evaluation.n_unscored:
-        found.append(f"{amount(evaluation.n_unscored)} cases could not be judged, mostly for a rare level.")
+        cause = "a set with only one outcome" if evaluation.is_within_sets else "a rare level"
+        found.append(f"{amount(evaluation.n_unscored)} cases could not be judged, mostly for {cause}.")
     return found
 
 
@@ -122,6 +128,8 @@ def _effect(subject: ModelSubject, contrast: Contrast) -> str:
         if len(labels) == 2
         else f"{labels[contrast.outcome]} against {labels[0]}"
     )
+    if subject.record.outcome.is_ordered:
+        of = f"a higher {shortened(subject.outcome)}"
     if math.isinf(contrast.estimate):
         return f"{change} {'raises' if contrast.estimate > 0 else 'lowers'} the odds of {of} without limit."
     text = f"{change} multiplies the odds of {of} by {ratio_text(contrast.estimate)}"

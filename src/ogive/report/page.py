@@ -64,7 +64,7 @@ def _content(model: Model, training: Training, evaluation: Evaluation | None, se
         "method": findings.method(record),
         "effects": findings.effects(subject, strongest),
         "worries": findings.worries_of_fit(record) + curved + judged["worries"],
-        "panel": panel_of(subject, ranked),
+        "panel": None if model.kind == "conditional" else panel_of(subject, ranked),
         "effect_pictures": pictures.effect_pictures(model, subject, ranked),
         # The title and the reason for the method are among the findings.
         "summary": model.summary(_most_coefficients(model)).parts[2:],
@@ -104,6 +104,8 @@ def _judged(model: Model, evaluation: Evaluation | None, seed: int) -> dict[str,
 
 def _checks(model: Model, training: Training, seed: int) -> tuple[list[Part], list[str]]:
     """The tables of the checks that are quick at this size, and what they found."""
+    if not model.record.outcome.is_plain:
+        return [Paragraph(f"Optimism and linearity are not checked for {model.kind} models.", "note")], []
     n_rows, n_terms = len(training.observations), len(numeric_terms(model.record))
     parts: list[Part] = []
     found, slow = [], []

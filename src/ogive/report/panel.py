@@ -42,6 +42,7 @@ def panel_of(subject: ModelSubject, ranked: list[str]) -> dict[str, Any]:
             for block in blocks
         ],
         "intercept": coef[0].tolist(),
+        "thresholds": subject.record.thresholds.tolist(),
         "offset": None if schema.offset is None else places[schema.offset],
         "classes": [subject.event] if len(subject.classes) == 2 else subject.record.outcome.labels,
     }

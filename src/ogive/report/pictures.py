@@ -42,6 +42,8 @@ def effect_pictures(model: Model, subject: ModelSubject, names: list[str]) -> li
         draw = partial(forests.forest, model, per=per, most=_MOST_RATIOS)
         caption = "Right of the line, a term raises the odds; left of it, it lowers them."
         pictures.append(Picture("Odds ratios", caption, _drawn(draw, forests.size_for(len(terms))), True))
+    if model.kind == "conditional":  # a row alone has no probability
+        return pictures
     for name in names[:_MOST_EFFECTS]:
         n_levels = len(subject.choices(name, 25)[1]) if subject.is_discrete(name) else 0
         size = _HALF[0], max(_HALF[1], 1.3 + 0.17 * n_levels) + 0.4 * (len(model.classes) > 2)

@@ -159,7 +159,9 @@ class ModelSubject(Subject):
         chances = self.chances(values, n_rows)
         scored = Scored(chances, ~np.isnan(chances[:, 0]), pd.Categorical([]), pd.RangeIndex(n_rows))
         table = prediction_intervals(self.record, values, scored, 0.95)
-        return table["lower"].to_numpy().reshape(n_rows, -1), table["upper"].to_numpy().reshape(n_rows, -1)
+        last = slice(-1 if len(self.classes) == 2 else 0, None)
+        lower, upper = (table[side].to_numpy().reshape(n_rows, -1)[:, last] for side in ("lower", "upper"))
+        return lower, upper
 
     def is_discrete(self, name: str) -> bool:
         return self.record.schema.levels_of(name) is not None or super().is_discrete(name)
@@ -213,6 +215,7 @@ class EstimatorSubject(Subject):
 def subject_of(fit: Any, data: Any, y: Any) -> Subject:
     if isinstance(fit, Model):
         _refuse_y(y)
+        fit.record.outcome.require_no_sets("Figures of predicted probabilities")
         return ModelSubject(fit, data)
     return EstimatorSubject(fit, data, y)
 

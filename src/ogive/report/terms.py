@@ -35,7 +35,7 @@ def ratios_of(model: Model) -> tuple[pd.DataFrame, list[str]]:
     """A row for each coefficient that means something alone, in log-odds, and notes for a figure of them."""
     record, notes = model.record, []
     is_shown = record.estimates.status != "redundant"
-    is_shown[0] = False
+    is_shown[0] = is_shown[record.schema.size :] = False
     for block in record.schema.blocks:
         if any(isinstance(factor.basis, Piecewise) for factor, _ in block.parts):
             is_shown[block.rows], notes = False, ["Splines are not shown."]

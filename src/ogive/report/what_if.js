@@ -88,10 +88,20 @@ function scores(row) {
   return sums;
 }
 
+// The logarithms of ordered classes' probabilities.
+function between(score, thresholds) {
+  const logSigmoid = (z) => Math.min(z, 0) - Math.log1p(Math.exp(-Math.abs(z)));
+  return [...thresholds, Infinity].map((high, k) => {
+    const low = k ? thresholds[k - 1] : -Infinity;
+    return logSigmoid(score - low) + logSigmoid(high - score) + Math.log(-Math.expm1(low - high));
+  });
+}
+
 // Of each class against all others, which gives its probability for any number of classes.
 function logOdds(row) {
-  const own = scores(row);
-  if (model.classes.length === 1) return own;
+  let own = scores(row);
+  if (model.classes.length === 1) return [own[0] - (model.thresholds[0] ?? 0)];
+  if (model.thresholds.length) own = between(own[0], model.thresholds);
   const all = own.length < model.classes.length ? [0, ...own] : own;
   return all.map((score, k) => {
     const others = all.filter((_, j) => j !== k);

@@ -17,6 +17,7 @@ from ogive.engine.inference.baseline import from_baseline, gradient_in_table, ta
 from ogive.engine.inference.information import class_chances
 from ogive.engine.inference.rows import dense_rows, sparse_rows, usual_sizes
 from ogive.engine.inference.whitening import Whitening, rounding_noise, whiten
+from ogive.engine.likelihoods.ordinal import Ordinal
 from ogive.engine.sampling import Sample
 
 # Added to a rival's score, this leaves it no probability at all.
@@ -143,6 +144,8 @@ class Inequalities(ABC):
 
 
 def inequalities_of(loss: Loss, live: Array | None = None) -> Inequalities:
+    if isinstance(loss.likelihood, Ordinal):
+        return _Ordered(loss, live)
     return (_TwoClasses if isinstance(loss.likelihood, Binomial) else _ManyClasses)(loss, live)
 
 
@@ -188,6 +191,11 @@ class _TwoClasses(Inequalities):
     def gram(self, weights: Array) -> Array:
         column = self.onto_scores(weights, loser=1.0)
         return self.design.grams(lambda rows: column[rows], 1)[:, :, 0]
+
+
+class _Ordered(_TwoClasses):
+    def multipliers(self, scores: Array) -> Array:
+        return np.abs(self.leads(self.loss.likelihood.evaluate(slice(None), scores)[1])) * self._rivals()
 
 
 class _ManyClasses(Inequalities):

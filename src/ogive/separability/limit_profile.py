@@ -7,6 +7,7 @@ from math import inf
 import numpy as np
 
 from ogive.engine import Array, Loss, own_threads
+from ogive.engine.designs.cuts import neutral_coef
 from ogive.engine.inference import Information, Profile
 from ogive.engine.inference.profile import Path, critical_height
 from ogive.engine.inference.surface import LikelihoodSurface, Spot
@@ -53,9 +54,10 @@ class LimitProfile(Profile):
 
     @cached_property
     def _whole(self) -> LikelihoodSurface:
-        zeros = np.zeros(self._loss.shape)
-        basis = Information(Loss(self._loss.design, self._loss.likelihood), zeros).centred_root
-        return LikelihoodSurface(self._loss, zeros, basis)
+        loss = self._loss
+        origin = neutral_coef(loss.design, loss.shape[1])
+        basis = Information(type(loss)(loss.design, loss.likelihood), origin).centred_root
+        return LikelihoodSurface(loss, origin, basis)
 
     def _inside(self, rise: float) -> Spot:
         """A point on the way to the limit that falls short of it by a little less than `rise`."""

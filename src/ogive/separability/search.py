@@ -8,6 +8,7 @@ import numpy as np
 from ogive.engine import Array, Dense, Fit, Loss, Penalty, Settings, fit
 from ogive.engine.fitting import require_finite
 from ogive.engine.inference import against_baseline
+from ogive.engine.inference.baseline import raw_vectors
 from ogive.engine.inference.whitening import taming_scale
 from ogive.separability.cone import Cone
 from ogive.separability.errors import SeparationUndecidedError
@@ -49,9 +50,7 @@ class Finding:
         return coef
 
     def raw(self, direction: Array) -> Array:
-        coef = self.unscaled(direction)
-        coef[0] = self.system.design.to_raw(self.system.as_coef(direction))[0]
-        return coef
+        return self.unscaled(raw_vectors(self.system.design, direction))
 
 
 def search(

@@ -75,10 +75,11 @@ def _moves(system: Inequalities, span: Array, noise: float) -> Array:
     lengths = np.linalg.norm(span, axis=1)
     moves = lengths * system.scale > noise
     span, width = span * moves[:, None], system.shape[1]
-    # The raw intercept is a difference, which may cancel.
+    # A raw intercept or threshold is a difference, which may cancel.
     terms = 1 + np.abs(system.design.centre) @ (lengths * moves).reshape(system.shape)[1:]
-    moves[:width] = np.linalg.norm(raw_vectors(system.design, span)[:width], axis=1) > noise * terms
-    return moves
+    raw = raw_vectors(system.design, span)
+    is_shifted = (raw != span).any(axis=1) | (np.arange(len(raw)) < width)
+    return np.where(is_shifted, np.linalg.norm(raw, axis=1) > noise * np.tile(terms, system.shape[0]), moves)
 
 
 def _equals_an_inequality(system: Inequalities, strict: Array, span: Array, functionals: Array) -> Array:

@@ -18,7 +18,7 @@ from ogive.separability.verdict import describe
 
 _DEFAULTS = Settings()
 # A class that trails by this much has a probability that is lost in rounding.
-_CERTAIN = 40.0
+CERTAIN = 40.0
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def fit_unpenalised(loss: Loss, settings: Settings = _DEFAULTS, start: Array | N
         remaining = system.loss_without(finding.strict)
         rest = _fit_remaining(remaining, settings)
         leads = system.leads(loss.evaluate(loss.design.from_raw(rest.coef)).scores)
-        multiple = multiple_for(leads, finding.system.margins(finding.direction), finding.strict, _CERTAIN)
+        multiple = multiple_for(leads, finding.system.margins(finding.direction), finding.strict, CERTAIN)
         coef = rest.coef + multiple * finding.raw(finding.direction)
     if coef.shape[1] > 1:
         coef -= coef.mean(axis=1, keepdims=True)

@@ -39,10 +39,12 @@ class Information:
 
     def _product(self, vector: Array) -> Array:
         scores = self._point.scores
+        if scores.shape[1] == 1:
+            return self.loss.hessian_product(self._curvature, from_baseline(vector, 1)).ravel()
 
         def respond(rows: slice, moves: Array) -> Array:
-            if moves.shape[1] > 1:  # a move that all possible classes share must cancel exactly
-                moves = moves - np.take_along_axis(moves, scores[rows].argmax(axis=1, keepdims=True), axis=1)
+            # A move that all possible classes share must cancel exactly.
+            moves = moves - np.take_along_axis(moves, scores[rows].argmax(axis=1, keepdims=True), axis=1)
             return self._curvature.apply(rows, moves)
 
         direction = from_baseline(vector, scores.shape[1])

@@ -29,13 +29,13 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         _confusion(evaluation.confusion.to_numpy(), labels),
         Paragraph(_KEY, "note"),
     ]
+    cause = "a missing value, or a level or class not seen in training"
+    if evaluation.is_within_sets:
+        parts.append(Paragraph("Each probability is given the number of events in the row's set.", "note"))
+        cause = f"a set with only one outcome, {cause}"
     if evaluation.n_unscored:
         left_out = f"Not in these figures: {amount(evaluation.n_unscored)} that could not be judged"
-        parts.append(
-            Paragraph(
-                f"{left_out}, for a missing value, or a level or class not seen in training.", "warning"
-            )
-        )
+        parts.append(Paragraph(f"{left_out}, for {cause}.", "warning"))
     return Document(parts)
 
 

@@ -28,6 +28,7 @@ def model_as_dict(model: "Model", table: pd.DataFrame, is_profiled: bool) -> dic
     figures = ("n_obs", "loglik", "deviance", "null_deviance", "aic", "bic", "mcfadden_r2")
     return {
         "formula": record.formula,
+        "kind": model.kind,
         "method": model.method,
         "why": " ".join(sentences.why(record)),
         "converged": model.converged,
@@ -38,6 +39,8 @@ def model_as_dict(model: "Model", table: pd.DataFrame, is_profiled: bool) -> dic
         "rows": intake.counts(),
         "left_out": intake.left_out,
         "notes": intake.notes,
+        "sets": model.sets and asdict(model.sets),
+        "proportional_odds": sentences.proportional_odds_figures(record),
         "separation": verdict,
         "penalty": penalty if account.is_penalised else None,
         "cov": account.cov,

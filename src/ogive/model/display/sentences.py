@@ -17,7 +17,7 @@ METHODS = {
 
 
 def title(record: Record) -> str:
-    kind = "Logistic" if record.outcome.is_binary else "Multinomial logistic"
+    kind = "Logistic" if record.outcome.kind == "binary" else f"{record.outcome.kind.capitalize()} logistic"
     return (
         f"{kind} regression of {shortened(record.outcome.name)}, fitted by {METHODS[record.account.method]}"
     )
@@ -28,6 +28,8 @@ def why(record: Record) -> list[str]:
     account, verdict = record.account, record.account.verdict
     is_separated = verdict is not None and verdict.kind != "none"
     sentences = [separation(verdict, record.outcome.labels)] if verdict and is_separated else []
+    if verdict and verdict.kind == "complete" and record.outcome.strata is not None:
+        sentences = [f"In every set, a score in {in_words(verdict.terms)} ranks the events first (complete separation)."]
     if account.refusal:
         sentences.append(f"{account.refusal}, so ridge was fitted instead.")
     elif account.method == "firth" and is_separated:
@@ -37,7 +39,7 @@ def why(record: Record) -> list[str]:
     elif account.method == "mle" and is_separated:
         sentences.append(
             "No finite fit exists, so the table shows the limit. Infinite estimates have no Wald test; "
-            "Firth's method would give finite ones."
+            + ("Firth's method would give finite ones." if record.outcome.is_plain else "profile intervals bound them.")
         )
     elif verdict is not None and account.method == "mle" and account.converged:
         sentences.append("The data are not separated, so the maximum-likelihood estimates exist.")
@@ -71,6 +73,8 @@ def outcome(record: Record) -> str:
     name, labels = shortened(target.name), [shortened(label) for label in target.labels]
     if not target.is_binary:
         counts = [f"{label} ({amount(total)})" for label, total in zip(labels, totals, strict=True)]
+        if target.is_ordered:
+            return f"from lowest to highest, {in_words(counts)}"
         has_baseline = len(record.outcomes) < len(labels)
         return in_words(counts) + (f"; the baseline is {labels[0]}" if has_baseline else "")
     rate = f"{amount(totals[1])} of {amount(sum(totals))} ({percent(totals[1] / sum(totals))})"
@@ -100,6 +104,36 @@ def rows_used(intake: Intake, remark: str = "") -> str:
     if intake.n_weightless:
         text += f"; {intake.n_weightless:,} with no weight or no trials"
     return text
+
+
+def sets(record: Record) -> str:
+    if (found := record.statistics.sets) is None:
+        return ""
+    text = f"{found.n_sets:,} by {shortened(str(record.outcome.strata))}, with up to {counted(found.most_events, 'event')} each"
+    if idle := found.n_sets - found.n_informative:
+        n_rows = counted(record.intake.n_used - found.n_informative_rows, "row")
+        text += f"; no information in {idle:,} ({n_rows}) with only one outcome"
+    return text
+
+
+def proportional_odds_figures(record: Record) -> dict[str, float] | None:
+    from scipy.special import chdtrc
+
+    if record.statistics.proportional_odds is None:
+        return None
+    df, statistic = record.statistics.proportional_odds
+    return {"df": df, "statistic": statistic, "p_value": float(chdtrc(df, statistic))}
+
+
+def proportional_odds(record: Record) -> str:
+    if (test := proportional_odds_figures(record)) is None:
+        return ""
+    p_value = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
+    finding = "Some effects seem to differ" if test["p_value"] < 0.05 else "There is no sign that the effects differ"
+    return (
+        f"{finding} from one threshold to the next (score test of proportional odds: chi-square "
+        f"{number(test['statistic'])} on {test['df']:,} df, {p_value})."
+    )
 
 
 def references(record: Record) -> str:

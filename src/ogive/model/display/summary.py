@@ -26,8 +26,10 @@ def describe_model(model: "Model", table: pd.DataFrame, is_profiled: bool, most_
     if not model.converged:
         parts.append(Paragraph("The fit did not reach its optimum: do not trust these figures.", "warning"))
     parts.append(Table((), _facts(model), "ll"))
+    n_slopes = len(table) - record.outcome.n_thresholds
+    table, thresholds = table.iloc[:n_slopes], table.iloc[n_slopes:]
     shown = _strongest(record, table, most_rows)
-    if record.outcome.is_binary:
+    if model.kind != "multinomial":
         parts += [Paragraph("Coefficients", "heading"), _coefficients(record, shown)]
     else:
         against = f" against {record.outcome.labels[0]}" if len(record.outcomes) < len(model.classes) else ""
@@ -35,6 +37,11 @@ def describe_model(model: "Model", table: pd.DataFrame, is_profiled: bool, most_
             heading = f"Coefficients for {shortened(level_text(outcome))}{against}"
             parts += [Paragraph(heading, "heading"), _coefficients(record, rows)]
     parts.append(Paragraph(" ".join(_notes(record, len(shown), len(table), is_profiled)), "note"))
+    if len(thresholds):
+        cuts = Table(("Between", "Estimate", "Std. error"), [_line(row)[:3] for row in _rows(thresholds)], "lrr")
+        key = "The log-odds of the class before the bar, or a lower one, are its threshold minus the row's score."
+        note = Paragraph(f"{key} {sentences.proportional_odds(record)}".strip(), "note")
+        parts += [Paragraph("Thresholds", "heading"), cuts, note]
     return Document([*parts, Paragraph("Fit to the training rows", "heading"), _statistics(model)])
 
 
@@ -47,13 +54,17 @@ def _facts(model: "Model") -> list[tuple[str, str]]:
     )
     dates = [name for name, kind in schema.variables.items() if kind == "date"]
     flic = ", ".join(map(number, record.estimates.coef[0]))
+    constant = model.sets.constant if model.sets else ()
+    redundant = in_words([name for name in model.redundant if name not in constant])
+    lacks_intercept = record.outcome.is_plain and not schema.has_intercept
     facts = {
-        "Formula": f"{shortened(record.outcome.name)} ~ {terms or 1}{'' if schema.has_intercept else ' - 1'}",
+        "Formula": f"{shortened(record.outcome.name)} ~ {terms or 1}{' - 1' * lacks_intercept}",
         "Outcome": sentences.outcome(record),
         "Rows": sentences.rows(record),
         "Left out": sentences.left_out(intake),
-        "Redundant": in_words(model.redundant)
-        and f"{in_words(model.redundant)}: dropped, for adding nothing to the terms before",
+        "Sets": sentences.sets(record),
+        "Constant": in_words(constant) and f"{in_words(constant)}: dropped, for being constant within every set",
+        "Redundant": redundant and f"{redundant}: dropped, for adding nothing to the terms before",
         "Reference": sentences.references(record),
         "Dates": in_words(dates) and f"{in_words(dates)}, in days since 1970-01-01",
         "Offset": schema.offset,
@@ -127,8 +138,9 @@ def _notes(record: Record, shown: int, total: int, is_profiled: bool) -> list[st
             f"These are the {shown} strongest of {total:,} coefficients; --all-terms (in Python, "
             "coefficients()) lists them all."
         )
+    scope = {"ordinal": " of a higher class", "conditional": " within a set"}.get(record.outcome.kind, "")
     notes.append(
-        "An estimate is the change in log-odds for one unit more, or from the reference level; "
+        f"An estimate is the change in log-odds{scope} for one unit more, or from the reference level; "
         "the odds ratio is the factor by which the odds change."
     )
     verdict = record.account.verdict

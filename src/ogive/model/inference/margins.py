@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -25,7 +26,7 @@ _NODES, _PANEL = 20, 4.0
 
 
 def marginal_effects(record: Record, fitted: Fitted, variables: Sequence[str], level: float) -> pd.DataFrame:
-    margins = _Margins(record, fitted)
+    margins = (_OrderedMargins if record.outcome.is_ordered else _Margins)(record, fitted)
     keys, effects, errors = [], [], []
     for name in steps("Marginal effects", variables):
         labels, figures = margins.of(name)
@@ -168,6 +169,27 @@ class _Margins:
             for place, value in levels.entries(block):
                 own[np.arange(len(own)), place] += means[:, -1] * value * (np.asarray(place) >= 0)
         return means[:, None, :-1]
+
+
+class _OrderedMargins:
+    """Passing a threshold is a binary outcome, and a class lies between two thresholds."""
+
+    def __init__(self, record: Record, fitted: Fitted) -> None:
+        self.outcomes, self._cuts = list(record.outcome.classes), []
+        binary = replace(record.outcome, classes=(0, 1), is_ordered=False)
+        for threshold in record.thresholds:
+            coef = np.vstack((-threshold, record.estimates.coef[1 : record.schema.size]))
+            own = replace(record, outcome=binary, estimates=replace(record.estimates, coef=coef))
+            self._cuts.append(_Margins(own, replace(fitted, coef=coef)))
+
+    def of(self, name: str) -> tuple[list[str | None], Array]:
+        parts = []
+        for cut, own in zip(self._cuts, np.eye(len(self._cuts)), strict=True):
+            labels, effects = cut.of(name)
+            # The gradient in the intercept becomes that in the threshold.
+            parts.append(np.concatenate((effects, -effects[..., 1:2] * own), axis=2))
+            parts[-1][..., 1] = 0.0
+        return labels, -np.diff(np.concatenate(parts, axis=1), axis=1, prepend=0.0, append=0.0)
 
 
 def _interpolated(function: Callable[[float], Array], points: Array) -> Array:

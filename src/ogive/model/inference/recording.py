@@ -1,5 +1,6 @@
 """The record of a fit: its estimates, their covariance and its summary figures."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,16 @@ from scipy.special import gammaln, xlogy
 
 from ogive import engine
 from ogive.engine import Dense, Loss, Penalty, Settings
+from ogive.engine.designs.cuts import Cuts
 from ogive.engine.inference import against_baseline
+from ogive.engine.set_loss import SetLoss
 from ogive.model.inference.covariance import covariance
+from ogive.model.inference.proportional_odds import quick_test
 from ogive.model.observations import Observations
 from ogive.model.options import PENALISED, Options
 from ogive.model.preparation import Prepared
 from ogive.model.recipe import Fitted
-from ogive.model.record import Account, Estimates, Record, Roles, Statistics, Verdict
+from ogive.model.record import Account, Estimates, Record, Roles, Sets, Statistics, Verdict
 
 
 def record_of(fitted: Fitted, prepared: Prepared, roles: Roles, options: Options, threshold: float) -> Record:
@@ -24,7 +28,7 @@ def record_of(fitted: Fitted, prepared: Prepared, roles: Roles, options: Options
     outcome = fitted.observations.outcome
     return Record(
         prepared.formula,
-        fitted.schema,
+        fitted.schema if outcome.is_plain else replace(fitted.schema, has_intercept=False),
         outcome,
         roles,
         prepared.intake,
@@ -37,7 +41,8 @@ def record_of(fitted: Fitted, prepared: Prepared, roles: Roles, options: Options
 
 
 def _account(fitted: Fitted, options: Options) -> Account:
-    clusters, is_penalised = fitted.observations.clusters, fitted.method in PENALISED
+    clusters = fitted.observations.clusters if fitted.observations.outcome.is_plain else None
+    is_penalised = fitted.method in PENALISED
     cov: Any = None if is_penalised else options.cov if clusters is None else "cluster"
     method: Any = fitted.method
     return Account(
@@ -72,7 +77,7 @@ def _verdict(fitted: Fitted) -> Verdict | None:
 def _estimates(fitted: Fitted, account: Account) -> Estimates:
     status = np.full(fitted.coef.shape, "redundant", dtype="U12")
     status[fitted.rows] = "finite"
-    if not fitted.schema.has_intercept:
+    if not fitted.loss.design.has_intercept:
         status[0] = "redundant"
     if account.is_penalised:
         spread = np.append(0.0, engine.column_spread(fitted.matrix.design, fitted.observations.totals))
@@ -98,7 +103,7 @@ def _statistics(fitted: Fitted) -> Statistics:
         value, count = loss.evaluate(loss.design.from_raw(fitted.result.coef)).loss, None
     else:
         value = fitted.result.loss_value
-        count = (len(fitted.rows) - (not fitted.schema.has_intercept)) * fitted.coef.shape[1]
+        count = (len(fitted.rows) - (not loss.design.has_intercept)) * fitted.coef.shape[1]
     null, saturated = _null_loss(loss), _saturated_loss(observations)
     return Statistics(
         n_obs=float(observations.weights.sum()),
@@ -108,11 +113,31 @@ def _statistics(fitted: Fitted) -> Statistics:
         deviance=float(max(0.0, 2 * (value - saturated))),
         null_deviance=float(max(0.0, 2 * (null - saturated))),
         mcfadden_r2=float(1 - value / null) if null > 0 else 0.0,
+        sets=_sets(fitted),
+        proportional_odds=quick_test(fitted) if observations.outcome.is_ordered else None,
     )
 
 
+def _sets(fitted: Fitted) -> Sets | None:
+    loss, sets = fitted.loss, fitted.observations.clusters
+    if not isinstance(loss, SetLoss) or sets is None:
+        return None
+    dropped = np.setdiff1d(np.arange(fitted.schema.size), fitted.rows)
+    columns = np.sort(fitted.matrix.places[dropped]) - 1
+    if len(columns):
+        columns = columns[SetLoss.of(fitted.matrix.design.select(columns), loss.likelihood).design.reach[1:] == 0]
+    constant = tuple(fitted.schema.names[row] for row in np.sort(fitted.matrix.rows[columns + 1]))
+    most_events = int(np.bincount(sets, fitted.observations.y).max())
+    return Sets(int(sets.max()) + 1, len(loss.likelihood.sizes), loss.design.n_rows, most_events, constant)
+
+
 def _null_loss(loss: Loss) -> float:
-    """With the offset, and with an intercept only if the model has one."""
+    """With the offset, and with an intercept or thresholds only if the model has them."""
+    if isinstance(design := loss.design, Cuts):
+        null = loss.on_design(design.select(np.arange(design.first, design.n_columns)))
+        if loss.offset is None:
+            return null.evaluate(np.append(0.0, design.start)[:, None]).loss
+        return null.evaluate(engine.fit(null, Penalty.none(len(design.start)), Settings(tol=1e-7)).coef).loss
     if loss.offset is None and loss.design.has_intercept:
         totals = loss.likelihood.class_weights()
         return -xlogy(totals, totals / totals.sum()).sum()

@@ -96,6 +96,8 @@ def _require_nested(smaller: Fitted, larger: Fitted) -> None:
             f"The models were fitted to different rows ({len(first):,} and {len(second):,}) or weights. "
             "Drop the rows with missing values first, and fit both to the same data."
         )
+    if (first.outcome.kind, first.outcome.strata) != (second.outcome.kind, second.outcome.strata):
+        raise ModelError("The models differ in `order` or `strata`, so no test applies. Give both the same.")
     if not np.array_equal(first.y, second.y):
         raise ModelError("The models have different outcomes, so neither is nested in the other.")
     scores = _typical_scores(smaller)

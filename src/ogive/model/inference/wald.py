@@ -55,11 +55,11 @@ def coefficient_table(record: Record, level: float, profiled: Profiled | None = 
                 "p_value": chdtrc(1, np.maximum(profiled.statistic, 0)),
             }
     first = 0 if record.schema.has_intercept else 1
-    names, outcomes = record.schema.names[first:], record.outcomes
+    names, outcomes = record.names[first:], record.outcomes
     table = pd.DataFrame(
         {"term": names * len(outcomes)} | {name: column[first:].T.ravel() for name, column in columns.items()}
     )
-    if not record.outcome.is_binary:
+    if record.outcome.kind == "multinomial":
         table.insert(0, "outcome", np.repeat(np.array(outcomes, dtype=object), len(names)).tolist())
     return table
 

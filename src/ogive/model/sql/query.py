@@ -122,6 +122,8 @@ class _Builder:
 
     def steps(self) -> dict[str, dict[str, Sql]]:
         coef = self._record.estimates.coef
+        if self._record.outcome.is_ordered:
+            return _ordered(self._score(coef[:, 0], 1), self._record.thresholds)
         first = len(self._classes) - coef.shape[1]
         scores = {f"score_{first + at}": self._score(own, first + at) for at, own in enumerate(coef.T)}
         if not self._record.outcome.is_binary:
@@ -131,7 +133,7 @@ class _Builder:
 
     def results(self) -> list[Sql]:
         labels = list(map(_label, self._record.outcome.classes))
-        if self._record.outcome.is_binary:
+        if len(labels) == 2:
             threshold = self._record.threshold
             tests: list[Sql] = [
                 kind(this=column("p1"), expression=number(threshold)) for kind in (exp.LT, exp.GTE)
@@ -212,6 +214,17 @@ def _softmax(scores: dict[str, Sql]) -> dict[str, dict[str, Sql]]:
         | {"total": balanced(exp.Add, list(map(column, odds)))},
         "ogive_probabilities": chances | {"best": share(number(1))},
     }
+
+
+def _ordered(score: Sql, thresholds: Array) -> dict[str, dict[str, Sql]]:
+    """The products of `ordered_probabilities`."""
+    factors: list[list[Sql]] = [[], *([number(gap)] for gap in -np.expm1(-np.diff(thresholds))), []]
+    for k, threshold in enumerate(thresholds):
+        factors[k].append(_sigmoid(binary(exp.Sub, number(threshold), column("score"))))
+        factors[k + 1].append(_sigmoid(binary(exp.Sub, column("score"), number(threshold))))
+    chances = {f"p{k}": balanced(exp.Mul, own) for k, own in enumerate(factors)}
+    best = {name: column(name) for name in chances} | {"best": _greatest(list(map(column, chances)))}
+    return {"ogive_scores": {"score": score}, "ogive_probabilities": chances, "ogive_best": best}
 
 
 def _greatest(values: list[Sql]) -> Sql:
