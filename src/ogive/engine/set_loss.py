@@ -49,7 +49,9 @@ class SetLoss(Loss):
             for start in range(task.start, task.stop, step):
                 sets = slice(start, min(start + step, task.stop))
                 rows = likelihood.rows_of(sets)
-                values = np.ascontiguousarray(dense_rows(self.design, np.arange(rows.start, rows.stop))[:, 1:])
+                values = np.ascontiguousarray(
+                    dense_rows(self.design, np.arange(rows.start, rows.stop))[:, 1:]
+                )
                 half[1:, 1:] += values.T @ likelihood.deal(sets, curvature.scores[rows], values)[2]
             return half
 

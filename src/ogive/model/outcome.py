@@ -105,7 +105,12 @@ class Outcome:
         if self.form == "fraction":
             _require(column, (column >= 0) & (column <= 1), f"{quoted(self.name)} must lie between 0 and 1")
             return column
-        if self.is_binary and self.classes == (0, 1) and not isinstance(column, Coded) and _is_zero_or_one(column):
+        if (
+            self.is_binary
+            and self.classes == (0, 1)
+            and not isinstance(column, Coded)
+            and _is_zero_or_one(column)
+        ):
             return column
         coded = as_coded(column)
         # Truth is held as 0 and 1, unless it came as levels.
@@ -197,7 +202,9 @@ def _classes(column: Array | Coded, name: str, originals: dict[str, Any]) -> lis
     return [originals.get(level_text(value), value) for value in found]
 
 
-def _in_order(column: Array | Coded, name: str, originals: dict[str, Any], order: Sequence[Any]) -> tuple[Label, ...]:
+def _in_order(
+    column: Array | Coded, name: str, originals: dict[str, Any], order: Sequence[Any]
+) -> tuple[Label, ...]:
     if isinstance(column, Coded):
         found: list[Any] = [column.levels[code] for code in np.flatnonzero(np.bincount(column.codes))]
     else:
@@ -205,8 +212,8 @@ def _in_order(column: Array | Coded, name: str, originals: dict[str, Any], order
         found = [int(number) for number in numbers] if not (numbers % 1).any() else numbers.tolist()
     if not 2 <= len(order) <= MOST_CLASSES or len(found) > MOST_CLASSES:
         raise ModelError(
-            f"An order lists the outcome's levels, from 2 to {MOST_CLASSES:,} of them, lowest first. This one "
-            f"has {len(order):,}, and {quoted(name)} has {len(found):,}."
+            f"An order lists the outcome's levels, from 2 to {MOST_CLASSES:,} of them, lowest first. "
+            f"This one has {len(order):,}, and {quoted(name)} has {len(found):,}."
         )
     classes = [originals.get(level_text(value), value) for value in found]
     places = [_place_of(level, classes, name, "ordered level") for level in order]

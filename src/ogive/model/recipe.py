@@ -178,7 +178,9 @@ def _ordinal_or_conditional(blank: Fitted, whole: Fitted | None) -> Fitted:
         rows = np.append(fitted.rows, np.arange(blank.schema.size, blank.height))
         fitted = replace(fitted, loss=kinds.ordinal_loss(fitted.loss, observations), rows=rows)
     else:
-        fitted = _without_redundant_columns(replace(blank, loss=kinds.conditional_loss(blank.loss, observations)))
+        fitted = _without_redundant_columns(
+            replace(blank, loss=kinds.conditional_loss(blank.loss, observations))
+        )
         if len(fitted.rows) == 1:
             names = listed([term.name for term in blank.schema.terms]) or "the intercept"
             raise ModelError(
@@ -194,7 +196,11 @@ def _ordinal_or_conditional(blank: Fitted, whole: Fitted | None) -> Fitted:
 def _start(fitted: Fitted, whole: Fitted | None) -> Array | None:
     """The finite fit to all rows, if it had the same columns."""
     is_alike = whole and whole.matrix is fitted.matrix and np.array_equal(whole.rows, fitted.rows)
-    return whole.result.coef if whole and is_alike and whole.separation and not whole.separation.separated else None
+    return (
+        whole.result.coef
+        if whole and is_alike and whole.separation and not whole.separation.separated
+        else None
+    )
 
 
 def _finished(fitted: Fitted, method: str, result: Any, coef: Array) -> Fitted:

@@ -163,7 +163,11 @@ def score(record: Record, data: Data) -> Scored:
     codes = np.full(len(frame), -1, dtype=np.int32)
     codes[rows], reasons = pd.factorize(_reasons(record.schema, data, values, rows))
     return Scored(
-        chances, is_scored, pd.Categorical.from_codes(codes, pd.Index(reasons, dtype=str)), frame.index, scores
+        chances,
+        is_scored,
+        pd.Categorical.from_codes(codes, pd.Index(reasons, dtype=str)),
+        frame.index,
+        scores,
     )
 
 

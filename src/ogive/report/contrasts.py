@@ -93,7 +93,9 @@ def _candidates(subject: ModelSubject, name: str, table: Array) -> Iterator[Cont
         for start, end in _pairs(subject, name, labels, scores):
             change = np.outer(rows[end] - rows[start], against)
             # Sets hide the effect of what is constant within them, which is not the same as no effect.
-            is_hidden = record.outcome.strata and (record.estimates.status[places][change != 0] == "redundant").any()
+            is_hidden = (
+                record.outcome.strata and (record.estimates.status[places][change != 0] == "redundant").any()
+            )
             if change.any() and not is_hidden:
                 figures = _figures(subject, places, change, table)
                 yield Contrast(name, labels[start], labels[end], step, is_local, k, *figures)

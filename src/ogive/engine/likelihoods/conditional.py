@@ -71,7 +71,9 @@ class Conditional(Binomial):
             signed = np.clip(signed, -_FURTHEST, _FURTHEST)
         residual, lower = np.empty(len(scores)), np.zeros(values.shape)
         table = np.empty((self.cells[sets] + self.sizes[sets]).max(initial=0))
-        loss = _deal(starts, dealt, np.exp(signed), takes, np.ascontiguousarray(values), table, residual, lower)
+        loss = _deal(
+            starts, dealt, np.exp(signed), takes, np.ascontiguousarray(values), table, residual, lower
+        )
         return loss + excess, residual * self._signs[rows], lower
 
     def reversed(self) -> "Conditional":
@@ -94,7 +96,14 @@ def _fill_ratios(odds: Array, ratios: Array) -> None:
 
 @kernel
 def _deal(
-    starts: Array, dealt: Array, odds: Array, takes: Array, values: Array, table: Array, residual: Array, lower: Array
+    starts: Array,
+    dealt: Array,
+    odds: Array,
+    takes: Array,
+    values: Array,
+    table: Array,
+    residual: Array,
+    lower: Array,
 ) -> float:
     """`left[k]` is the probability that k events are left, and `sums[k]` the expectation, on that event,
     of the earlier rows' (y - E y) * values."""

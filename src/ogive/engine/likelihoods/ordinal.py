@@ -40,7 +40,9 @@ class Ordinal(Binomial):
 
     def curvature(self, scores: Array) -> BinomialCurvature:
         curvature, widths = self._sides.curvature(scores), scores[self._gaps, 0]
-        curvature.diagonal[self._gaps, 0] = self.weights[self._gaps] * np.exp(-widths) / np.expm1(-widths) ** 2
+        curvature.diagonal[self._gaps, 0] = (
+            self.weights[self._gaps] * np.exp(-widths) / np.expm1(-widths) ** 2
+        )
         return curvature
 
     def take(self, rows: Rows, weights: Array) -> "Ordinal":

@@ -29,7 +29,10 @@ def why(record: Record) -> list[str]:
     is_separated = verdict is not None and verdict.kind != "none"
     sentences = [separation(verdict, record.outcome.labels)] if verdict and is_separated else []
     if verdict and verdict.kind == "complete" and record.outcome.strata is not None:
-        sentences = [f"In every set, a score in {in_words(verdict.terms)} ranks the events first (complete separation)."]
+        sentences = [
+            f"Every set's events are told from its other rows by {in_words(verdict.terms)} "
+            "(complete separation)."
+        ]
     if account.refusal:
         sentences.append(f"{account.refusal}, so ridge was fitted instead.")
     elif account.method == "firth" and is_separated:
@@ -39,7 +42,11 @@ def why(record: Record) -> list[str]:
     elif account.method == "mle" and is_separated:
         sentences.append(
             "No finite fit exists, so the table shows the limit. Infinite estimates have no Wald test; "
-            + ("Firth's method would give finite ones." if record.outcome.is_plain else "profile intervals bound them.")
+            + (
+                "Firth's method would give finite ones."
+                if record.outcome.is_plain
+                else "profile intervals bound them."
+            )
         )
     elif verdict is not None and account.method == "mle" and account.converged:
         sentences.append("The data are not separated, so the maximum-likelihood estimates exist.")
@@ -109,7 +116,8 @@ def rows_used(intake: Intake, remark: str = "") -> str:
 def sets(record: Record) -> str:
     if (found := record.statistics.sets) is None:
         return ""
-    text = f"{found.n_sets:,} by {shortened(str(record.outcome.strata))}, with up to {counted(found.most_events, 'event')} each"
+    name = shortened(str(record.outcome.strata))
+    text = f"{found.n_sets:,} by {name}, with up to {counted(found.most_events, 'event')} each"
     if idle := found.n_sets - found.n_informative:
         n_rows = counted(record.intake.n_used - found.n_informative_rows, "row")
         text += f"; no information in {idle:,} ({n_rows}) with only one outcome"
@@ -129,7 +137,11 @@ def proportional_odds(record: Record) -> str:
     if (test := proportional_odds_figures(record)) is None:
         return ""
     p_value = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
-    finding = "Some effects seem to differ" if test["p_value"] < 0.05 else "There is no sign that the effects differ"
+    finding = (
+        "Some effects seem to differ"
+        if test["p_value"] < 0.05
+        else "There is no sign that the effects differ"
+    )
     return (
         f"{finding} from one threshold to the next (score test of proportional odds: chi-square "
         f"{number(test['statistic'])} on {test['df']:,} df, {p_value})."

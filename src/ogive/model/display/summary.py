@@ -38,8 +38,10 @@ def describe_model(model: "Model", table: pd.DataFrame, is_profiled: bool, most_
             parts += [Paragraph(heading, "heading"), _coefficients(record, rows)]
     parts.append(Paragraph(" ".join(_notes(record, len(shown), len(table), is_profiled)), "note"))
     if len(thresholds):
-        cuts = Table(("Between", "Estimate", "Std. error"), [_line(row)[:3] for row in _rows(thresholds)], "lrr")
-        key = "The log-odds of the class before the bar, or a lower one, are its threshold minus the row's score."
+        cuts = Table(
+            ("Between", "Estimate", "Std. error"), [_line(row)[:3] for row in _rows(thresholds)], "lrr"
+        )
+        key = "The log-odds of falling below a threshold are its estimate minus the row's score."
         note = Paragraph(f"{key} {sentences.proportional_odds(record)}".strip(), "note")
         parts += [Paragraph("Thresholds", "heading"), cuts, note]
     return Document([*parts, Paragraph("Fit to the training rows", "heading"), _statistics(model)])
@@ -63,7 +65,8 @@ def _facts(model: "Model") -> list[tuple[str, str]]:
         "Rows": sentences.rows(record),
         "Left out": sentences.left_out(intake),
         "Sets": sentences.sets(record),
-        "Constant": in_words(constant) and f"{in_words(constant)}: dropped, for being constant within every set",
+        "Constant": in_words(constant)
+        and f"{in_words(constant)}: dropped, for being constant within every set",
         "Redundant": redundant and f"{redundant}: dropped, for adding nothing to the terms before",
         "Reference": sentences.references(record),
         "Dates": in_words(dates) and f"{in_words(dates)}, in days since 1970-01-01",

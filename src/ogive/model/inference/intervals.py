@@ -58,17 +58,26 @@ def _log_odds(record: Record, encoder: Encoder) -> tuple[Array, Array]:
     return link, np.sqrt(np.maximum(variance, 0.0))
 
 
-def _ordered_log_odds(record: Record, encoder: Encoder, scores: Array, variance: Array) -> tuple[Array, Array]:
+def _ordered_log_odds(
+    record: Record, encoder: Encoder, scores: Array, variance: Array
+) -> tuple[Array, Array]:
     """Each class lies between two thresholds, of which the outermost are infinite and known exactly."""
     schema, estimates = record.schema, record.estimates
     assert estimates.covariance is not None
-    with_cuts = estimates.covariance[:, schema.size :] * np.where(estimates.is_unbounded[schema.size :], np.nan, 1)
-    shared, own = np.pad(encoder.scores(with_cuts, schema.blocks), ((0, 0), (1, 1))), np.pad(with_cuts[schema.size :], 1)
+    with_cuts = estimates.covariance[:, schema.size :] * np.where(
+        estimates.is_unbounded[schema.size :], np.nan, 1
+    )
+    shared, own = (
+        np.pad(encoder.scores(with_cuts, schema.blocks), ((0, 0), (1, 1))),
+        np.pad(with_cuts[schema.size :], 1),
+    )
     cuts = np.concatenate(([-np.inf], record.thresholds, [np.inf]))
     above, below = log_expit(scores - cuts), log_expit(cuts - scores)
     inside = above[:, :-1] + below[:, 1:] + np.log(-np.expm1(-np.diff(cuts)))
     outside = np.logaddexp(below[:, :-1], above[:, 1:])
-    lower, upper = (np.exp((above + below)[:, side] - inside - outside) for side in (slice(-1), slice(1, None)))
+    lower, upper = (
+        np.exp((above + below)[:, side] - inside - outside) for side in (slice(-1), slice(1, None))
+    )
     at_cut = variance - 2 * shared + own.diagonal()
     between = variance - shared[:, :-1] - shared[:, 1:] + own.diagonal(1)
     total = lower**2 * at_cut[:, :-1] + upper**2 * at_cut[:, 1:] - 2 * lower * upper * between

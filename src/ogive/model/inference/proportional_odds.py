@@ -29,7 +29,9 @@ def proportional_odds_table(fitted: Fitted) -> pd.DataFrame:
     schema, lines = fitted.schema, []
     with own_threads():
         test = _tester(fitted)
-    groups = {ALL_TERMS: list(range(schema.size))} | {term.name: schema.rows_of(term) for term in schema.terms}
+    groups = {ALL_TERMS: list(range(schema.size))} | {
+        term.name: schema.rows_of(term) for term in schema.terms
+    }
     for name, rows in groups.items():
         df, statistic = test(rows)
         lines += [(name, df, statistic, chdtrc(df, statistic), "score")] if df else []

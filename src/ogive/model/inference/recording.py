@@ -125,7 +125,9 @@ def _sets(fitted: Fitted) -> Sets | None:
     dropped = np.setdiff1d(np.arange(fitted.schema.size), fitted.rows)
     columns = np.sort(fitted.matrix.places[dropped]) - 1
     if len(columns):
-        columns = columns[SetLoss.of(fitted.matrix.design.select(columns), loss.likelihood).design.reach[1:] == 0]
+        columns = columns[
+            SetLoss.of(fitted.matrix.design.select(columns), loss.likelihood).design.reach[1:] == 0
+        ]
     constant = tuple(fitted.schema.names[row] for row in np.sort(fitted.matrix.rows[columns + 1]))
     most_events = int(np.bincount(sets, fitted.observations.y).max())
     return Sets(int(sets.max()) + 1, len(loss.likelihood.sizes), loss.design.n_rows, most_events, constant)
