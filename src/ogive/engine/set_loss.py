@@ -7,7 +7,7 @@ import numpy as np
 from ogive.engine.compilation import Array
 from ogive.engine.designs import Dense, Design, SparseRows, Stacked
 from ogive.engine.designs.base import BLOCK_ENTRIES
-from ogive.engine.inference.rows import dense_rows
+from ogive.engine.inference.rows import dense_rows, gross_outliers, usual_sizes
 from ogive.engine.likelihoods.conditional import Conditional
 from ogive.engine.loss import Loss, Point
 from ogive.engine.sampling import Sample
@@ -24,11 +24,15 @@ class SetLoss(Loss):
 
     @classmethod
     def of(cls, design: Design, likelihood: Conditional, offset: Array | None = None) -> "SetLoss":
-        """Each row is measured from the first of its set, so what a set shares becomes exactly zero."""
-        rows = likelihood.sources
-        firsts = rows[likelihood.starts[likelihood.sets]]
-        shifts = None if offset is None else offset[rows] - offset[firsts]
-        return cls(differences(design, rows, firsts), likelihood, shifts)
+        """Each row is measured from an ordinary row of its set, so what a set shares becomes exactly zero."""
+        rows, everywhere = likelihood.sources, np.ones(design.n_rows)
+        ranks = np.arange(len(rows)) + len(rows) * np.isin(rows, gross_outliers(design, everywhere))
+        anchors = rows[np.minimum.reduceat(ranks, likelihood.starts[:-1]) % len(rows)][likelihood.sets]
+        within = differences(design, rows, anchors)
+        rounding = 1e-13 * usual_sizes(design, everywhere)[1:] + 1e-15 * np.abs(design.centre)
+        if len(rows) and (is_noise := (within.reach[1:] > 0) & (within.reach[1:] < rounding)).any():
+            within = within.divided(np.where(is_noise, np.inf, 1.0))
+        return cls(within, likelihood, None if offset is None else offset[rows] - offset[anchors])
 
     def evaluate(self, coef: Array) -> Point:
         scores = self.design.scores(coef)
@@ -49,13 +53,13 @@ class SetLoss(Loss):
             for start in range(task.start, task.stop, step):
                 sets = slice(start, min(start + step, task.stop))
                 rows = likelihood.rows_of(sets)
-                values = np.ascontiguousarray(
-                    dense_rows(self.design, np.arange(rows.start, rows.stop))[:, 1:]
-                )
-                half[1:, 1:] += values.T @ likelihood.deal(sets, curvature.scores[rows], values)[2]
+                values = dense_rows(self.design, np.arange(rows.start, rows.stop))
+                lower = likelihood.deal(sets, curvature.scores[rows], values)[2]
+                self.design.block(rows).add_transposed(lower, half)
             return half
 
         half = np.sum(run_tasks(visit, likelihood.tasks(size)), axis=0)
+        half[0] = 0.0  # there is no intercept
         return half + half.T
 
     def hessian_product(self, curvature: Any, direction: Array) -> Array:

@@ -92,6 +92,17 @@ def test_nearly_collinear_columns():
     assert_allclose(figures(close)[1] * 1e-6, figures(fit("y ~ x + z", data))[1], rtol=1e-6)
 
 
+def test_an_outlier_that_is_predicted_well_counts_for_nothing():
+    data = matched().sort_values("y", ascending=False, ignore_index=True)
+    first = data.index[data.groupby("set")["y"].transform("sum") == 3][0]
+    model = fit("y ~ x + z", data.assign(x=data["x"].mask(data.index == first, 1e12)))
+    assert_allclose(figures(model), figures(fit("y ~ x + z", data.drop(first))), rtol=1e-7)
+
+
+def test_a_term_that_varies_by_rounding_alone_is_constant():
+    assert fit("y ~ x + I((shared + z) - z)", matched()).sets.constant == ("I((shared + z) - z)",)
+
+
 def test_storage_changes_nothing(monkeypatch):
     data = matched(3000, 8).assign(site=np.arange(24_000) % 20, block=lambda frame: frame["set"] % 9)
     model = fit("y ~ C(site) + C(block) + x + shared", data)

@@ -130,6 +130,15 @@ def test_proportional_odds_test_is_the_score_test_of_free_slopes(fitted):
     assert_allclose(model.to_dict()["proportional_odds"]["p_value"], table["p_value"][0])
 
 
+def test_proportional_odds_test_on_powers_of_a_year():
+    data, formula = graded(), "y ~ z + x + I(x ** 2) + I(x ** 3) + I(x ** 4)"
+    plain, years = (
+        ogive.fit(formula, each, order=ORDER).proportional_odds_test()["statistic"][:3]
+        for each in (data, data.assign(x=2000 + 10 * data["x"]))
+    )
+    assert_allclose(years, plain, rtol=1e-4)
+
+
 def test_two_classes_are_the_binary_model():
     data = graded(n_classes=2)
     ordinal, binary = figures(ogive.fit(FORMULA, data, order=[0, 1])), figures(ogive.fit(FORMULA, data))
