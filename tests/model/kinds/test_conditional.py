@@ -100,7 +100,7 @@ def test_an_outlier_that_is_predicted_well_counts_for_nothing():
 
 
 def test_a_term_that_varies_by_rounding_alone_is_constant():
-    assert fit("y ~ x + I((shared + z) - z)", matched()).sets.constant == ("I((shared + z) - z)",)
+    assert fit("y ~ x + I((shared + z) - z)", matched()).sets.constant == ("I(shared + z - z)",)
 
 
 def test_storage_changes_nothing(monkeypatch):

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, expit
 
-from ogive.engine import own_threads
+from ogive.engine import Dense, Design, own_threads
 from ogive.engine.designs.base import Rows
+from ogive.engine.inference.rows import dense_rows
 from ogive.model.errors import ModelError
 from ogive.model.recipe import Fitted
 from ogive.model.scoring import ordered_probabilities
@@ -21,6 +22,7 @@ ALL_TERMS = "(all terms)"
 MOST_SLOPES, _QUICK = 4000, 500
 # Further than this beyond the thresholds a row's share no longer changes, but would underflow.
 _FURTHEST = 100.0
+_WEAK = 1e-6  # an eigenvalue of the columns' correlations that costs the statistic digits
 
 
 def proportional_odds_table(fitted: Fitted) -> pd.DataFrame:
@@ -56,7 +58,8 @@ def _obstacle(fitted: Fitted, most: int) -> str | None:
 
 def _tester(fitted: Fitted) -> Callable[[list[int]], tuple[int, float]]:
     """A function from rows of the schema to the test that frees their slopes."""
-    gradient, information = _free_slopes(fitted)
+    design, spans = _well_conditioned(fitted)
+    gradient, information = _free_slopes(fitted, design)
     size, n_cuts = gradient.shape
     # The first threshold's slopes become the common ones, and the others' the departures from them.
     gradient[:, 0] = gradient.sum(axis=1)
@@ -70,18 +73,32 @@ def _tester(fitted: Fitted) -> Callable[[list[int]], tuple[int, float]]:
     explained = np.linalg.lstsq(matrix[np.ix_(~is_free, ~is_free)], cross)[0]
     variance = matrix[np.ix_(is_free, is_free)] - cross.T @ explained
     scores = scores[is_free] - scores[~is_free] @ explained
-    owners = np.repeat(fitted.rows[1:size], n_cuts - 1)
 
     def test(rows: list[int]) -> tuple[int, float]:
-        at = np.flatnonzero(np.isin(owners, rows))
-        return len(at), float(scores[at] @ np.linalg.lstsq(variance[np.ix_(at, at)], scores[at])[0])
+        freed = np.kron(spans[:, np.isin(fitted.rows[1:size], rows)], np.eye(n_cuts - 1))
+        basis = np.linalg.qr(freed / scale[is_free, None])[0]
+        own = scores @ basis
+        return len(own), float(own @ np.linalg.lstsq(basis.T @ variance @ basis, own)[0])
 
     return test
 
 
-def _free_slopes(fitted: Fitted) -> tuple[Array, Array]:
+def _well_conditioned(fitted: Fitted) -> tuple[Design, Array]:
+    """The fitted columns or, if nearly collinear, orthogonal ones; and each of the former in these."""
+    design = fitted.matrix.design
+    kept = fitted.matrix.places[fitted.rows[1 : -fitted.observations.outcome.n_thresholds]] - 1
+    design = design if len(kept) == design.n_columns else design.select(kept)
+    gram = design.grams(lambda rows: fitted.observations.totals[rows, None], 1)[:, :, 0]
+    lengths = np.sqrt(gram.diagonal())
+    if np.linalg.eigvalsh(gram / lengths / lengths[:, None])[0] > _WEAK:
+        return design, np.eye(len(kept))
+    columns, spans = np.linalg.qr(dense_rows(design, np.arange(design.n_rows)))
+    return Dense(np.ascontiguousarray(columns[:, 1:])), spans[1:, 1:]
+
+
+def _free_slopes(fitted: Fitted, design: Design) -> tuple[Array, Array]:
     """The score and the expected information where each threshold has coefficients of its own."""
-    design, observations = fitted.matrix.design, fitted.observations
+    observations, size = fitted.observations, design.n_columns + 1
     thresholds = fitted.coef[fitted.schema.size :, 0]
     scores = np.clip(fitted.scores(), thresholds[0] - _FURTHEST, thresholds[-1] + _FURTHEST)
     n_cuts, cuts = len(thresholds), np.arange(len(thresholds))
@@ -101,9 +118,8 @@ def _free_slopes(fitted: Fitted) -> tuple[Array, Array]:
         density, below, above = shares(rows)
         return np.hstack((density * (below + above), density[:, 1:] * above[:, :-1]))
 
-    kept = fitted.matrix.places[fitted.rows[:-n_cuts]]
-    grams = design.grams(weigh, 2 * n_cuts - 1)[np.ix_(kept, kept)].transpose(2, 0, 1)
-    information = np.zeros((len(kept), n_cuts, len(kept), n_cuts))
+    grams = design.grams(weigh, 2 * n_cuts - 1).transpose(2, 0, 1)
+    information = np.zeros((size, n_cuts, size, n_cuts))
     information[:, cuts, :, cuts] = grams[:n_cuts]
     information[:, cuts[1:], :, cuts[:-1]] = information[:, cuts[:-1], :, cuts[1:]] = -grams[n_cuts:]
-    return design.column_sums(add_score, n_cuts)[kept], information
+    return design.column_sums(add_score, n_cuts), information
