@@ -17,7 +17,7 @@ from ogive.model.formula.schema import Schema
 from ogive.model.outcome import Outcome
 from ogive.model.record import Record
 from ogive.model.sources import Data
-from ogive.model.variables import Array, Coded, Values, is_missing, level_text, read_column, take
+from ogive.model.variables import Array, Coded, Values, as_coded, is_missing, level_text, read_column, take
 from ogive.tables.blocks import map_on_cores
 from ogive.tables.errors import quoted
 
@@ -153,7 +153,12 @@ def score(record: Record, data: Data) -> Scored:
         chances = score_values(record, values, len(frame))
         chances[list(data.problems)] = np.nan
     else:
-        sets = pd.factorize(frame[strata])[0]
+        is_text = frame[strata].dtype.kind == "O"
+        sets = (
+            as_coded(frame[strata]).unpadded().codes.astype(np.intp)
+            if is_text
+            else pd.factorize(frame[strata])[0]
+        )
         scores = _linked_scores(record, values, np.asarray, np.empty((len(frame), 1)))
         scores[list(data.problems)] = scores[sets < 0] = np.nan
         chances = _shares_of_sets(scores[:, 0], sets)
