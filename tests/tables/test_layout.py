@@ -174,5 +174,11 @@ def test_any_text_that_the_csv_module_writes_comes_back(tmp_path_factory, cells,
     assert table.kept["text"].tolist() == cells
 
 
-def test_separators_inside_a_quoted_cell_do_not_win_a_tie(read):
-    assert list(read('n,text\n0,"a;b\nc;d"\n').frame) == ["n", "text"]
+@pytest.mark.parametrize("text", ['n,text\n0,"a;b\nc;d\ne;f"\n', 'n;text\n0;"a\nb\nc\nd\ne"\n'])
+def test_a_cell_of_several_lines_does_not_hide_the_separator(read, text):
+    assert list(read(text).frame) == ["n", "text"]
+
+
+def test_a_space_and_a_quote_inside_a_cell_are_no_padding(score):
+    table = score('n;text\n0; a\n1;"; "\n2;" """\n', {"n": "number"}, keep=["text"])
+    assert table.kept["text"].tolist() == [" a", "; ", ' "']

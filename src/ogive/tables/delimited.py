@@ -7,6 +7,7 @@ Arrow reads the blocks in which every line is one full row. Any other block goes
 import codecs
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -188,26 +189,28 @@ class _CountedLines:
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The separator that cuts the most lines into the same number of cells, then leaves fewest quotes."""
+    """The separator that cuts all rows, or else the most, into the same number of cells."""
 
-    def regularity(separator: str) -> tuple[int, int]:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return max(widths.values(), default=0), -sum("".join(row).count('"') for row in rows)
+    def regularity(separator: str) -> tuple[bool, int]:
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        widths = Counter(len(row) for row in rows if row)
+        most = max((count for width, count in widths.items() if width > 1), default=0)
+        return 1 < most == widths.total(), most
 
     text = "".join(lines)
     scores = {separator: regularity(separator) for separator in SEPARATORS if separator in text}
     best = max(scores, key=scores.__getitem__, default=",")
     if best == "," and "," in text and _is_one_column_of_decimals(lines):
         return ";"
-    return best if 2 * scores.get(best, (0, 0))[0] >= sum(map(bool, map(str.strip, lines))) else ","
+    cuts_all, most = scores.get(best, (False, 0))
+    return best if cuts_all or 2 * most >= sum(map(bool, map(str.strip, lines))) else ","
 
 
 def _has_padded_quotes(lines: list[str], separator: str) -> bool:
     """Whether spaces stand between separator and quote, where Arrow would take the quote for text."""
-    if not any(f'{separator} "' in line for line in lines):
-        return False
-    return any(cell.startswith(' "') for cells in csv.reader(lines, delimiter=separator) for cell in cells)
+    text, padded = "".join(lines), f'{separator} "'
+    quoted_cell = rf'(?<![^{re.escape(separator)}\r\n])"(?:[^"]++|"")*+"?'
+    return padded in text and padded in re.sub(quoted_cell, "x", text)
 
 
 def _is_one_column_of_decimals(lines: list[str]) -> bool:
