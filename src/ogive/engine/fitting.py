@@ -145,12 +145,15 @@ def _first_point(loss: Loss, penalty: Penalty, start: Array | None, with_pilot: 
 def _pilot(loss: Loss, penalty: Penalty) -> Array | None:
     n_rows, n_coef = loss.design.n_rows, loss.shape[0] * loss.shape[1]
     size = max(n_rows * _PILOT_SHARE, _PILOT_ROWS_FOR_COEFFICIENT * n_coef, 2000)
-    if size > n_rows / 5 or pass_cost(loss) < _SMALL_PASS:
+    if loss.stand_in is not None:
+        part, size = loss.stand_in, 10 * loss.stand_in.design.n_rows  # a pass is dear, so start closer
+    elif size > n_rows / 5 or pass_cost(loss) < _SMALL_PASS:
         return None
-    sample = loss.sample(size, loss.likelihood.rarity())
-    if not 0 < len(sample.rows) < n_rows / 3:
-        return None
-    part = loss.on_sample(sample)
+    else:
+        sample = loss.sample(size, loss.likelihood.rarity())
+        if not 0 < len(sample.rows) < n_rows / 3:
+            return None
+        part = loss.on_sample(sample)
     # There is no point in solving the sample more exactly than it resembles the whole.
     settings = Settings(tol=0.2 * (n_coef / size) ** 0.5, max_iter=30, rough=True)
     point = _first_point(part, penalty, None, with_pilot=True)

@@ -27,8 +27,11 @@ class Point:
 class Loss:
     """The negative log-likelihood as a function of the design's coefficients.
 
-    `offset` is added to the scores, and has their shape.
+    `offset` is added to the scores, and has their shape. Only where the rows are in partitions is there
+    a `stand_in`, a sample of them; solvers then keep to the methods that give nothing for each row.
     """
+
+    stand_in: "Loss | None" = None
 
     def __init__(self, design: Design, likelihood: Likelihood, offset: Array | None = None) -> None:
         self.design, self.likelihood, self.offset = design, likelihood, offset
@@ -69,6 +72,9 @@ class Loss:
     def hessian_product(self, curvature: Curvature, direction: Array) -> Array:
         moves = np.empty((self.design.n_rows, self.shape[1]), direction.dtype)
         return self.design.sweep(direction, moves, curvature.apply)
+
+    def largest_score(self, point: Point) -> float:
+        return np.abs(point.scores).max()
 
     def largest_move(self, before: Point, after: Point) -> float:
         """The largest change in the score of a row that counts."""

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ogive.engine import Array
+from ogive.engine.partitions import is_collection
 from ogive.engine.prediction import log_probabilities, predict
 from ogive.estimators.solving import to_engine_layout, to_user_layout
 from ogive.inputs import Columns, Training, read_offset, read_predictors
@@ -22,20 +23,28 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """The log-odds of `classes_[1]` for each row or, with more classes, a score for each class."""
+        if is_collection(X):
+            return self._lazily(self.decision_function, X, offset)
         scores = self._predict(X, offset)
         return scores.ravel() if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The likeliest class of each row."""
+        if is_collection(X):
+            return self._lazily(self.predict, X, offset)
         scores = self._predict(X, offset)
         return self.classes_.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1))
 
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
         """The probability of each class, in the order of `classes_`."""
+        if is_collection(X):
+            return self._lazily(self.predict_proba, X, offset)
         return self._predict(X, offset, as_probabilities=True)
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
         """The logarithm of `predict_proba`, finite even where the probability rounds to zero."""
+        if is_collection(X):
+            return self._lazily(self.predict_log_proba, X, offset)
         return log_probabilities(self._predict(X, offset))
 
     @property
@@ -74,7 +83,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _keep(self, X: Any, training: Training, coef: Array) -> None:
         if training.columns.names is not None or hasattr(self, "feature_names_in_"):
-            validate_data(self, X, skip_check_array=True)
+            # The empty frame that describes a Dask frame has its names, and costs no pass.
+            validate_data(self, X._meta if is_collection(X) else X, skip_check_array=True)
         self._columns, self.n_features_in_ = training.columns, training.columns.count
         self.classes_ = training.outcome.classes
         self.coef_, self.intercept_ = to_user_layout(coef, training.columns)
@@ -86,6 +96,17 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """Coefficients that were set by hand, or cut down by hand, describe plain numeric columns."""
         columns, count = self.__dict__.get("_columns"), np.shape(self.coef_)[1]
         return columns if columns and (columns.levels or columns.count == count) else Columns(count)
+
+    def _lazily(self, method: Any, X: Any, offset: Any) -> Any:
+        from ogive.estimators.lazy import lazily
+
+        check_is_fitted(self, "coef_")
+        nothing = np.empty((0, len(self.classes_)))
+        if method == self.predict:
+            nothing = self.classes_[:0]
+        elif method == self.decision_function and len(self.classes_) == 2:
+            nothing = np.empty(0)
+        return lazily(method, X, offset, nothing)
 
     def _predict(self, X: Any, offset: Any, as_probabilities: bool = False) -> Array:
         if "coef_" not in self.__dict__:

@@ -17,7 +17,8 @@ class LogisticRegression(LinearClassifier):
 
     It minimises `C * sum(weight * log_loss) + l1_ratio * |W|_1 + (1 - l1_ratio) / 2 * |W|^2`, with a
     free intercept. X may be an array, a SciPy sparse matrix, or a pandas or Polars frame, in which a
-    text or categorical column gets one coefficient for each level.
+    text or categorical column gets one coefficient for each level. A Dask array or frame stays on its
+    workers, and its predictions are lazy.
 
     Parameters
     ----------
@@ -104,7 +105,7 @@ class LogisticRegression(LinearClassifier):
         check_parameters(type(self).__name__, vars(self))
         C, l1_ratio = self._strength()
         self._warn_of_overridden(C, l1_ratio)
-        training = read_training(X, y, sample_weight, offset, self.class_weight, self.fit_intercept)
+        training = read_training(X, y, sample_weight, offset, self.class_weight, self.fit_intercept, allow_partitions=True)
         net = make_net(training.columns, l1_ratio, self.standardize, self.penalty_factor, self.bounds)
         settings = make_settings(self.tol, self.max_iter, self.verbose)
         with thread_limit(self.n_jobs):

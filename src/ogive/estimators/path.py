@@ -59,7 +59,7 @@ def regularization_path(
         raise ValueError(
             "span shapes a grid that is taken from the data. Leave it out, or give Cs as a count."
         )
-    training = read_training(X, y, sample_weight, offset, class_weight, fit_intercept)
+    training = read_training(X, y, sample_weight, offset, class_weight, fit_intercept, allow_partitions=True)
     net = make_net(training.columns, l1_ratio or 0.0, standardize, penalty_factor, bounds)
     settings = make_settings(tol, max_iter, verbose)
     with training.columns.naming_bad_values():

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ogive.engine import Array, ElasticNet, Fit, Settings, fit, own_threads
 from ogive.engine.fitting import require_finite
+from ogive.engine.partitions import PartitionedLoss
 from ogive.inputs import Columns, Training
 
 
@@ -34,16 +35,27 @@ def solve(
 
 
 def _solve_unpenalised(training: Training, settings: Settings, start: Array | None) -> Fit:
-    from ogive.separability import fit_unpenalised
+    from ogive.separability import Separation, fit_unpenalised
     from ogive.separability.warning import SeparationWarning
 
-    result, columns = fit_unpenalised(training.loss, settings, start), training.columns
+    loss, columns = training.loss, training.columns
+
+    def named(separation: Separation) -> Separation:
+        places = columns.to_user_order(np.arange(loss.design.n_columns))
+        return separation.named(columns.coefficient_names(), list(training.outcome.classes), places)
+
+    if isinstance(loss, PartitionedLoss):
+        from ogive.separability.partitioned import find_partitioned_separation, fit_overlapping
+
+        if (found := find_partitioned_separation(loss)).separated:
+            raise ValueError(f"{named(found)} Its limit cannot be fitted over partitions. Use a finite C.")
+        result = fit_overlapping(loss, found, settings, start)
+    else:
+        result = fit_unpenalised(loss, settings, start)
     if result.separation.separated:
-        places = columns.to_user_order(np.arange(training.loss.design.n_columns))
-        finding = result.separation.named(columns.coefficient_names(), list(training.outcome.classes), places)
         warnings.warn(
-            f"{finding} The coefficients returned are large enough to predict as that limit does, but their "
-            "size means nothing. Use a finite C, or ogive.fit for Firth's method.",
+            f"{named(result.separation)} The coefficients returned are large enough to predict as that limit "
+            "does, but their size means nothing. Use a finite C, or ogive.fit for Firth's method.",
             SeparationWarning,
             stacklevel=4,
         )

@@ -62,8 +62,18 @@ class Outcome:
 def read_outcome(y: Any, n_rows: int) -> Outcome:
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
-    classes, codes = _encode_series(y) if _holds_objects(y) else _encode(_labels(y))
+    classes, codes = read_labels(y)
     _require_length("y", len(codes), n_rows)
+    check_classes(classes, n_rows)
+    return Outcome(classes, codes)
+
+
+def read_labels(y: Any) -> tuple[Array, Array]:
+    """The sorted classes, and each row's place among them."""
+    return _encode_series(y) if _holds_objects(y) else _encode(_labels(y))
+
+
+def check_classes(classes: Array, n_rows: int) -> None:
     if len(classes) < 2:
         raise ValueError(
             f"y has only one class, {classes.tolist()[0]!r}. Logistic regression needs rows of at least "
@@ -78,7 +88,6 @@ def read_outcome(y: Any, n_rows: int) -> Outcome:
         raise ValueError(
             f"y has {len(classes)} classes, and the limit is {MOST_CLASSES}. Merge the rare ones."
         )
-    return Outcome(classes, codes)
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Array | None:

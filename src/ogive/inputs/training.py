@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ogive.engine import Array, Loss
+from ogive.engine.partitions import is_collection
 from ogive.inputs.columns import Columns
 from ogive.inputs.outcome import Outcome, read_offset, read_outcome, read_weights
 from ogive.inputs.predictors import read_predictors
@@ -26,7 +27,17 @@ def read_training(
     offset: Any = None,
     class_weight: Any = None,
     has_intercept: bool = True,
+    allow_partitions: bool = False,
 ) -> Training:
+    if is_collection(X):
+        if not allow_partitions:
+            raise ValueError(
+                "This needs all rows in memory, and X is a Dask collection. Call its compute(), on a sample if "
+                "need be. LogisticRegression, regularization_path and separation work on partitions."
+            )
+        from ogive.inputs.partitioned import read_partitioned
+
+        return read_partitioned(X, y, sample_weight, offset, class_weight, has_intercept)
     predictors = read_predictors(X)
     outcome = read_outcome(y, predictors.n_rows)
     sample_weight = read_weights(sample_weight, predictors.n_rows)

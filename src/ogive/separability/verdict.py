@@ -44,7 +44,7 @@ def describe(finding: Finding) -> Separation:
         return Separation(NONE, nothing, zeros, known, nothing, np.zeros((n_classes, n_classes), bool))
     ties = system.live & ~strict
     finding.direction = finding.direction / _verified_margin(system, finding.direction, strict, ties)
-    pairs = _pairs_apart(system, ties)
+    pairs = pairs_apart(system, ties)
     return Separation(
         QUASI_COMPLETE if ties.any() else COMPLETE,
         np.flatnonzero(row_any(strict) & ~row_any(ties)),
@@ -68,7 +68,7 @@ def _verified_margin(system: Inequalities, direction: Array, strict: Array, ties
     return least
 
 
-def _pairs_apart(system: Inequalities, ties: Array) -> Array:
+def pairs_apart(system: Inequalities, ties: Array) -> Array:
     n_classes = ties.shape[1]
     rows, rivals = np.nonzero(ties)
     is_tied = np.eye(n_classes, dtype=bool)

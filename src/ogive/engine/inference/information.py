@@ -1,5 +1,8 @@
 """The Fisher information of a fit, and the variances that follow from it."""
 
+from copy import copy
+from typing import Any
+
 import numpy as np
 import scipy.sparse
 
@@ -28,8 +31,9 @@ class Information:
 
     def __init__(self, loss: Loss, coef: Array) -> None:
         self.loss, self.shape = loss, table_shape(loss)
+        self._coef = loss.design.from_raw(coef)
         with own_threads():
-            self._point = loss.evaluate(loss.design.from_raw(coef))
+            self._point = loss.evaluate(self._coef)
             self._curvature = loss.curvature(self._point)
             matrix = hessian_in_table(loss.hessian(self._curvature), loss.shape[1])
             whitening = whiten(matrix, self._product, rounding_noise(loss.design, matrix))
@@ -38,17 +42,17 @@ class Information:
         self.root = raw_vectors(loss.design, self.centred_root)
 
     def _product(self, vector: Array) -> Array:
-        scores = self._point.scores
-        if scores.shape[1] == 1:
-            return self.loss.hessian_product(self._curvature, from_baseline(vector, 1)).ravel()
+        direction = from_baseline(vector, self.loss.shape[1])
+        return gradient_in_table(self.loss.hessian_product(self._curvature, direction))
 
-        def respond(rows: slice, moves: Array) -> Array:
-            # A move that all possible classes share must cancel exactly.
-            moves = moves - np.take_along_axis(moves, scores[rows].argmax(axis=1, keepdims=True), axis=1)
-            return self._curvature.apply(rows, moves)
-
-        direction = from_baseline(vector, scores.shape[1])
-        return gradient_in_table(self.loss.design.sweep(direction, np.empty(scores.shape), respond))
+    def on_rows(self, loss: Loss | None) -> "Information":
+        """The same information for the rows of another loss, or for none, which makes it small enough to send."""
+        other: Any = copy(self)
+        other.loss, other._point, other._curvature = loss, None, None
+        if loss is not None:
+            other._point = loss.evaluate(self._coef)
+            other._curvature = loss.curvature(other._point)
+        return other
 
     def covariance(self) -> Array:
         return self.root @ self.root.T
@@ -108,12 +112,19 @@ def _meat_from_rows(design: Design, root: Array, residual: Array, groups: Array 
 
     if groups is None:
         return design.for_blocks(add_products, rank, (rank, rank))
+    sums = group_sums(design, root, residual, groups)
+    return sums.T @ sums
+
+
+def group_sums(design: Design, root: Array, residual: Array, groups: Array) -> Array:
+    """Each group's share of the gradient, whitened."""
+    rank = root.shape[1]
     sums, height = np.zeros((groups.max() + 1, rank)), 4 * design.block_height(rank)
     for start in range(0, design.n_rows, height):
         rows = slice(start, min(start + height, design.n_rows))
         present, member = np.unique(groups[rows], return_inverse=True)
         sums[present] += _membership(member, residual[rows]) @ _block_scores(design, rows, root)
-    return sums.T @ sums
+    return sums
 
 
 def _membership(groups: Array, values: Array) -> scipy.sparse.csc_array:

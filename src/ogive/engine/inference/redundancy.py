@@ -9,7 +9,7 @@ from ogive.engine.inference.whitening import taming_scale, whiten_columns
 from ogive.engine.threads import own_threads
 
 # Columns that agree to between nine and ten digits. The solvers resolve a little more than this.
-_COLLINEAR = 1e-19
+COLLINEAR = 1e-19
 # A column with a smaller share in a dependency takes no part in it.
 _LEAST_SHARE = 1e-8
 
@@ -21,12 +21,12 @@ def redundant_columns(design: Design, weights: Array, order: Array | None = None
     """
     counted = weights > 0
     with own_threads(), np.errstate(all="ignore"):
-        whitening = whiten_columns(design, counted, _COLLINEAR)
+        whitening = whiten_columns(design, counted, COLLINEAR)
         if whitening.null.shape[1] or not np.isfinite(whitening.lengths).all():
             if not np.isfinite(whitening.lengths).all():
                 require_finite(*design.column_range())
             if (scale := taming_scale(design)) is not None:
-                whitening = whiten_columns(design.divided(scale), counted, _COLLINEAR)
+                whitening = whiten_columns(design.divided(scale), counted, COLLINEAR)
         places = np.append(
             0, 1 + (np.arange(design.n_columns) if order is None else np.asarray(order, np.intp))
         )

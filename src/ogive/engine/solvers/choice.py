@@ -16,6 +16,8 @@ _PATIENCE = 25
 
 def choose_stepper(loss: Loss, penalty: Penalty, n_fits: int = 1) -> Stepper:
     size = loss.shape[0] * loss.shape[1]
+    if loss.stand_in is not None:  # a product with the Hessian, or a sweep, would be a pass over partitions
+        return CholeskySteps(loss, n_fits) if penalty.is_smooth else GramSteps(loss, n_fits)
     if size > LARGEST_HESSIAN:
         return ConjugateGradientSteps(loss) if penalty.is_smooth else ColumnSteps(loss)
     passes = (first_sample_size(loss) * hessian_row_cost(loss) + size**3 / 20) / pass_cost(loss)

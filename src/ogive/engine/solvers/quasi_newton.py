@@ -36,7 +36,12 @@ def first_sample_size(loss: Loss, n_fits: int = 1) -> float:
     """Rows for a Hessian that costs half a pass for each fit that it serves, unless that is too few."""
     affordable = 0.5 * min(n_fits, _FITS_FOR_HESSIAN) * pass_cost(loss) / hessian_row_cost(loss)
     size = max(_ROWS_FOR_COEFFICIENT * loss.shape[0] * loss.shape[1], affordable)
-    return size if 4 * size < loss.design.n_rows else loss.design.n_rows
+    return size if 4 * size < loss.design.n_rows and loss.stand_in is None else loss.design.n_rows
+
+
+def has_cheap_hessian(loss: Loss) -> bool:
+    """Whether the Hessian of all rows is worth computing at every point."""
+    return loss.design.n_rows * hessian_row_cost(loss) < 2 * pass_cost(loss)
 
 
 class QuasiNewtonSteps(ABC):
@@ -68,7 +73,7 @@ class QuasiNewtonSteps(ABC):
 
     def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
         passes = self._sample_size * hessian_row_cost(self.loss) / pass_cost(self.loss)
-        is_cheap = passes < 2 and self._sample_size >= self.loss.design.n_rows
+        is_cheap = self._sample_size >= self.loss.design.n_rows and has_cheap_hessian(self.loss)
         if self._previous is None or is_cheap or self._is_outgrown(point, penalty, passes):
             step = self._refresh(point, penalty)
         else:

@@ -25,7 +25,7 @@ _PATIENCE = 15  # iterations on rough sets, after which they stop dropping colum
 def needs_working_set(loss: Loss, penalty: Penalty, n_fits: int) -> bool:
     """A single sparse fit does without: its sweeps skip idle columns, and its passes are cheap."""
     design = loss.design
-    if np.count_nonzero(penalty.l1) < design.n_columns / 2:
+    if loss.stand_in is not None or np.count_nonzero(penalty.l1) < design.n_columns / 2:
         return False
     if n_fits > 10:
         return design.n_columns > 200 or (design.n_columns > 20 and pass_cost(loss) > 2e6)
