@@ -65,6 +65,9 @@ def fit(
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="For the random splits.")] = 0,
     evaluation: Annotated[bool, Option(help="Whether to judge the model on held-out rows.")] = True,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers read the files.")
+    ] = None,
     reading: ReadingToFit,
 ) -> None:
     """Fit a model, and judge it on rows that it has not seen."""
@@ -89,6 +92,7 @@ def fit(
         check_output(out, [file])
     if report is not None:
         check_output(report, [file] if out is None else [file, out])
+        _require_room_for_report(file, scheduler, reading)
     with progress("Fitting"):
         from ogive.model.fitting import fit
 
@@ -113,6 +117,7 @@ def fit(
             seed=seed,
             drop_ids=target is not None,
             scope={},
+            scheduler=scheduler,
             **reading,
         )
         judged = _judge(model, folds, test_size, seed) if evaluation else None
@@ -129,6 +134,17 @@ def fit(
         tell(f"Saved the model to {out}.")
     if report is not None:
         tell(f"Wrote the report to {report}.")
+
+
+def _require_room_for_report(file: str, scheduler: str | None, reading: dict[str, Any]) -> None:
+    from ogive.model.errors import ModelError
+    from ogive.model.sources import is_partitioned, read_options
+
+    if scheduler is not None or is_partitioned(file, read_options(file, reading)):
+        raise ModelError(
+            "A report needs all rows in memory, and these would be fitted over partitions. Leave out --report, "
+            "or make it from a sample of the rows."
+        )
 
 
 def _judge(model: Any, folds: int | None, test_size: float | None, seed: int) -> Any:

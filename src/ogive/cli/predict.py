@@ -1,6 +1,7 @@
 """`ogive predict`."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -34,11 +35,18 @@ def predict(
 
     costs = costs_of(cost_false_positive, cost_false_negative)
     check_output(out, [model, file])
+    counts: list[int] = []
+
+    def counting(batches: Iterator[Any]) -> Iterator[Any]:
+        for batch in batches:
+            counts.append(len(batch))
+            yield batch
+
     with progress("Scoring"):
-        scores = load_model(model, threshold, costs).predictions(file, keep or (), **reading)
+        batches = load_model(model, threshold, costs).prediction_batches(file, keep or (), **reading)
         if out != "-":
-            write_table(scores, out, inputs=[model, file])
+            write_table(counting(batches), out, inputs=[model, file])
     if out == "-":
-        write_table(scores)
+        write_table(batches)
     else:
-        tell(f"Wrote {counted(len(scores), 'row')} to {out}.")
+        tell(f"Wrote {counted(sum(counts), 'row')} to {out}.")

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 File = Annotated[
-    str, Argument(metavar="FILE", help="CSV, TSV, Parquet or Excel; may be compressed. - is standard input.")
+    str,
+    Argument(metavar="FILE", help="CSV, TSV, Parquet or Excel, a folder or a pattern. - is standard input."),
 ]
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A model saved by `ogive fit --out`.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
@@ -35,6 +36,9 @@ _ALWAYS = {
     "sheet": Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number.")],
     "header_line": Annotated[int | None, Option(metavar="N", help="The line that holds the column names.")],
     "skip_lines": Annotated[list[int] | None, Option(metavar="N", help="A line to leave out. Repeatable.")],
+    "memory_limit": Annotated[
+        str | None, Option(metavar="SIZE", help="Such as 2GB. Larger data are read in batches.")
+    ],
 }
 
 

@@ -7,8 +7,8 @@ import scipy.sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ogive.dask_types import is_collection
 from ogive.engine import Array
-from ogive.engine.partitions import is_collection
 from ogive.engine.prediction import log_probabilities, predict
 from ogive.estimators.solving import to_engine_layout, to_user_layout
 from ogive.inputs import Columns, Training, read_offset, read_predictors

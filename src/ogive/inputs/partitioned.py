@@ -1,36 +1,41 @@
 """Dask arrays and frames as a partitioned loss. Each partition is read as any X and y would be."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from ogive.dask_types import is_collection
 from ogive.engine import Array, Loss
-from ogive.engine.partitions import is_collection, partitioned_loss
+from ogive.engine.partitions import partitioned_loss
 from ogive.engine.partitions.loss import require_few_coefficients
 from ogive.engine.solvers.choice import LARGEST_HESSIAN
 from ogive.inputs.columns import Columns
 from ogive.inputs.outcome import MOST_CLASSES, Outcome, check_classes, read_labels, read_offset, read_weights
 from ogive.inputs.predictors import read_predictors
 from ogive.inputs.training import Training
+from ogive.level_order import merged_order
 
 
 def read_partitioned(
-    X: Any, y: Any, sample_weight: Any = None, offset: Any = None, class_weight: Any = None, has_intercept: bool = True
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    offset: Any = None,
+    class_weight: Any = None,
+    has_intercept: bool = True,
 ) -> Training:
-    from ogive.engine.partitions.cluster import Tasks
+    from ogive.engine.partitions.cluster import Tasks, client_of
 
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
     if not hasattr(X, "columns") and X.ndim != 2:
         raise ValueError(f"X must have 2 dimensions, not {X.ndim}. For one column, use X[:, None].")
     require_few_coefficients(X.shape[1] if not hasattr(X, "columns") else len(X.columns), 1)
-    blocks = Tasks.of_blocks(*aligned_blocks(X, y=y, sample_weight=sample_weight, offset=offset)).held()
+    blocks = Tasks.of_blocks(
+        aligned_blocks(X, y=y, sample_weight=sample_weight, offset=offset), client_of()
+    ).kept()
     n_rows, seen = blocks.reduce(_census) or (0, [])
     if not n_rows:
         raise ValueError("X has no rows. Give it at least one of each class.")
@@ -46,7 +51,7 @@ def read_partitioned(
             "partitions cannot hold. Filter its rows out."
         )
     require_few_coefficients(int(columns.widths.sum()), outcome.n_outputs)
-    parts = blocks.map(_loss, columns, classes, weighted / totals, has_intercept).held()
+    parts = blocks.map(_loss, columns, classes, weighted / totals, has_intercept).kept()
     return Training(partitioned_loss(parts, n_rows), columns, outcome, None)
 
 
@@ -56,22 +61,6 @@ def aligned_blocks(X: Any, **others: Any) -> list[list[Any]]:
 
     own = blocks_of(X)
     return [own, *(_like(X, len(own), name, other) for name, other in others.items())]
-
-
-def merged_order(orders: Iterable[Sequence[Any]], key: Any = None) -> list[Any]:
-    """The levels of all partitions: sorted if each partition's are, and else in the order that they declare."""
-    orders = list(dict.fromkeys(map(tuple, orders)))
-    every = list(dict.fromkeys(level for order in orders for level in order))
-    with suppress(TypeError, ValueError):
-        if all(list(order) == sorted(order, key=key) for order in orders):
-            return sorted(every, key=key)
-    graph: TopologicalSorter[Any] = TopologicalSorter(dict.fromkeys(every, ()))
-    for order in orders:
-        for before, after in pairwise(order):
-            graph.add(after, before)
-    with suppress(CycleError):
-        return list(graph.static_order())
-    return every
 
 
 def _like(X: Any, count: int, name: str, other: Any) -> list[Any]:
@@ -97,7 +86,9 @@ def _like(X: Any, count: int, name: str, other: Any) -> list[Any]:
 
 def _require_rows(name: str, length: int, n_rows: int) -> None:
     if length != n_rows:
-        raise ValueError(f"X has {n_rows} rows where {name} has {length}. Give them the same rows and partitions.")
+        raise ValueError(
+            f"X has {n_rows} rows where {name} has {length}. Give them the same rows and partitions."
+        )
 
 
 def _census(block: tuple[Any, ...]) -> tuple[int, list[Any]] | None:
@@ -124,12 +115,18 @@ def _joined_columns(seen: list[Columns]) -> Columns:
     first = seen[0]
     for other in seen:
         if (other.count, other.names, other.levels.keys()) != (first.count, first.names, first.levels.keys()):
-            raise ValueError("The partitions of X differ in their columns, or in which hold text. Make them alike.")
+            raise ValueError(
+                "The partitions of X differ in their columns, or in which hold text. Make them alike."
+            )
     merge = partial(np.array, dtype=object)
-    return replace(first, levels={at: merge(merged_order(each.levels[at] for each in seen)) for at in first.levels})
+    return replace(
+        first, levels={at: merge(merged_order(each.levels[at] for each in seen)) for at in first.levels}
+    )
 
 
-def _loss(block: tuple[Any, ...], columns: Columns, classes: Array, factors: Array, has_intercept: bool) -> Any:
+def _loss(
+    block: tuple[Any, ...], columns: Columns, classes: Array, factors: Array, has_intercept: bool
+) -> Any:
     _, X, y, weights, offset = block
     if not len(y):
         return None

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ogive.dask_types import is_collection
 from ogive.engine import Array, Loss
-from ogive.engine.partitions import is_collection
 from ogive.inputs.columns import Columns
 from ogive.inputs.outcome import Outcome, read_offset, read_outcome, read_weights
 from ogive.inputs.predictors import read_predictors

@@ -12,7 +12,7 @@ from ogive.model.errors import ModelError, counted
 from ogive.model.formula.parsing import backticked
 from ogive.model.preparation import prepare
 from ogive.model.record import Intake, Roles
-from ogive.model.sources import read_options
+from ogive.model.sources import is_partitioned, read_options
 from ogive.model.variables import Coded, level_text
 from ogive.separability.best_line import ClassVerdict, one_against_rest
 from ogive.tables.errors import quoted
@@ -64,6 +64,11 @@ def straight_boundaries(data: Any, target: str, time_limit: float = 10.0, **read
     if not 0 < time_limit < inf:
         raise ModelError("The time limit must be a positive number of seconds.")
     options = read_options(data, reading, for_frames=("categorical", "drop"))
+    if is_partitioned(data, options):
+        raise ModelError(
+            "The search for the best boundary needs all rows in memory, and these are too many. Use a sample, "
+            "or `ogive fit`, which checks data of any size for separation."
+        )
     prepared = prepare(f"{backticked(target)} ~ .", data, Roles(), None, options, {}, screen_numbers=True)
     observations, columns = prepared.observations, list(prepared.variables)
     if observations.outcome.form != "classes" or not columns:

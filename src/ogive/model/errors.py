@@ -1,12 +1,26 @@
 """What the model layer raises and warns."""
 
+from typing import Any
+
 
 class ModelError(ValueError):
     """A model that cannot be fitted, used or loaded as asked. The message gives cause and remedy."""
 
 
+class NoUsableRowsError(ModelError):
+    """No row counts, which is no mistake in one partition of many. `intake` tells what became of them."""
+
+    def __init__(self, message: str, intake: Any = None) -> None:
+        super().__init__(message)
+        self.intake = intake
+
+
 class UnscoredRowsWarning(UserWarning):
     """Some rows had a missing value or an unseen level, and got no prediction."""
+
+    def __init__(self, message: str, count: int = 0) -> None:
+        super().__init__(message)
+        self.count = count
 
 
 class NotConvergedWarning(UserWarning):

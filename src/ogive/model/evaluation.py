@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.model.errors import ModelError
+from ogive.model.errors import NoUsableRowsError
 from ogive.model.observations import Observations
 from ogive.model.outcome import Label
 from ogive.model.scoring import decide
@@ -68,7 +68,7 @@ class Evaluation:
         if not len(self.cases.y) and self.is_within_sets:
             raise ModelError("No set has both outcomes, so there is nothing to evaluate. Give whole sets.")
         if not len(self.cases.y):
-            raise ModelError(
+            raise NoUsableRowsError(
                 "No row could be scored, so there is nothing to evaluate. Check the columns' values."
             )
 

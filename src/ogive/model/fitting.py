@@ -16,7 +16,7 @@ from ogive.model.outcome import Outcome
 from ogive.model.preparation import prepare
 from ogive.model.recipe import Recipe
 from ogive.model.record import Roles
-from ogive.model.sources import is_path, read_options
+from ogive.model.sources import is_partitioned, is_path, read_options
 from ogive.model.training import Training
 
 
@@ -42,13 +42,15 @@ def fit(
     seed: int = 0,
     drop_ids: bool = False,
     scope: Mapping[str, Any] | None = None,
+    scheduler: Any = None,
     **reading: Any,
 ) -> Model:
     """Fit a logistic regression: binary, multinomial, ordinal or conditional.
 
     Args:
         formula: Such as "low ~ age + C(race, reference='white') + bs(weight, df=4)", or "low ~ .".
-        data: A frame, or the path of a CSV, TSV, Parquet or Excel file.
+        data: A frame, or the path of a CSV, TSV, Parquet or Excel file, a folder or a pattern.
+            A Dask frame, and files that are too large to hold, are fitted over partitions.
         method: "mle", "firth", "ridge", "lasso" or "elasticnet". "auto" is maximum likelihood where that
             exists, otherwise Firth's method, and ridge where neither is possible.
         event: The outcome whose probability is modelled; by default the later of two in sort order.
@@ -69,6 +71,7 @@ def fit(
         seed: For the splits that choose C.
         drop_ids: Whether "." leaves out numbers that look like IDs. It always leaves out such text.
         scope: The functions and constants that the formula may name; by default the caller's.
+        scheduler: The address of a Dask scheduler, or a client, whose workers are to read the files.
         reading: How to read a file: the fields of `ogive.tables.ReadOptions`.
     """
     roles = Roles(weights, trials, offset, cluster, strata)
@@ -83,18 +86,28 @@ def fit(
         caller = sys._getframe(1)
         scope = ChainMap(dict(caller.f_locals), caller.f_globals)
     how_to_read = read_options(data, reading, for_frames=("categorical", "drop"))
-    prepared = prepare(formula, data, roles, event, how_to_read, scope, drop_ids, order)
+    if scheduler is not None or is_partitioned(data, how_to_read):
+        from ogive.model.partitioned import preparation, recipe, training
+
+        recipe.check_options(options, order, roles)
+        prepared, inputs = preparation.prepare_partitions(
+            formula, data, roles, event, how_to_read, scope, drop_ids, scheduler
+        )
+        steps: Recipe = recipe.PartitionedRecipe(prepared.terms, prepared.variables, offset, options, roles)
+        keep: type[Training] = training.PartitionedTraining
+    else:
+        prepared = prepare(formula, data, roles, event, how_to_read, scope, drop_ids, order)
+        inputs = (os.path.abspath(os.path.expanduser(data)),) if is_path(data) else ()
+        steps, keep = Recipe(prepared.terms, prepared.variables, offset, options), Training
     _check_outcome(prepared.observations.outcome, roles, options, cut)
     if flic and not prepared.terms.has_intercept:
         raise ModelError("FLIC corrects the intercept, and the formula has none. Leave one of the two out.")
-    recipe = Recipe(prepared.terms, prepared.variables, offset, options)
-    fitted = recipe.fit(prepared.observations)
+    fitted = steps.fit(prepared.observations)
     if not fitted.result.converged:
         message = "The fit did not reach its optimum, so its figures are not to be trusted. Try a penalty."
         warnings.warn(message, NotConvergedWarning, stacklevel=2)
     record = record_of(fitted, prepared, roles, options, 0.5 if cut is None else cut)
-    inputs = (os.path.abspath(os.path.expanduser(data)),) if is_path(data) else ()
-    return Model(record, Training(recipe, fitted, prepared.frame, inputs))
+    return Model(record, keep(steps, fitted, prepared.frame, inputs))
 
 
 def _checked_order(order: Any, event: Any, roles: Roles) -> list[Any] | None:

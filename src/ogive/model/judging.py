@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ogive.model.errors import ModelError, counted
+from ogive.model.errors import NoUsableRowsError, counted
 from ogive.model.evaluation import Cases, Evaluation
 from ogive.model.preparation import complete_rows, observe
 from ogive.model.record import Record
 from ogive.model.scoring import known_levels, score
-from ogive.model.sources import read_known
+from ogive.model.sources import Data, read_known
 from ogive.model.variables import is_missing, read_column
 from ogive.tables import ReadOptions
 from ogive.tables.errors import quoted
@@ -18,6 +18,11 @@ from ogive.tables.errors import quoted
 
 def evaluate_on(record: Record, source: Any, options: ReadOptions) -> tuple[Evaluation, str | None]:
     """Also what to tell the user about the rows that were left out."""
+    data = read_to_judge(record, source, options)
+    return judge(record, data, "the data given" if data.table is None else data.table.source)
+
+
+def read_to_judge(record: Record, source: Any, options: ReadOptions) -> Data:
     outcome, roles = record.outcome, replace(record.roles, offset=None, cluster=None)
     own = dict.fromkeys(roles.columns, "number") | outcome.variables
     if outcome.strata is not None:
@@ -25,19 +30,23 @@ def evaluate_on(record: Record, source: Any, options: ReadOptions) -> tuple[Eval
     kinds: Any = own | record.schema.variables
     levels = known_levels(record.schema) | dict.fromkeys(outcome.variables, outcome.levels)
     optional = {roles.weights} - {None, *record.schema.variables, roles.trials}
-    data = read_known(
+    return read_known(
         source, kinds, levels, options, record.conventions, optional=[str(name) for name in optional]
     )
-    how = "the data given" if data.table is None else data.table.source
+
+
+def judge(record: Record, data: Data, how: str) -> tuple[Evaluation, str | None]:
+    outcome, roles = record.outcome, replace(record.roles, offset=None, cluster=None)
+    own = dict.fromkeys(roles.columns, "number") | outcome.variables
     if roles.weights is not None and roles.weights not in data.frame:
         how += f" (it has no column {quoted(roles.weights)}, so each row counts once)"
         roles = replace(roles, weights=None)
     scored = score(record, data)
     if len(scored.index) and not scored.is_scored.any():
-        raise ModelError(f"There is nothing to evaluate, as {scored.complaint()}")
+        raise NoUsableRowsError(f"There is nothing to evaluate, as {scored.complaint()}")
     own = {name: kind for name, kind in own.items() if name in data.frame}
     if all(is_missing(read_column(data.frame[name], own[name])).all() for name in outcome.variables):  # type: ignore[arg-type]
-        raise ModelError(
+        raise NoUsableRowsError(
             f"No row has a usable value of {quoted(outcome.name)}, so there is nothing to compare with."
         )
     values, index, intake = complete_rows(data, own, roles, {})  # type: ignore[arg-type]

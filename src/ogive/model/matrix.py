@@ -9,7 +9,7 @@ from ogive.engine import Dense, Design, SparseRows, Stacked
 from ogive.engine.threads import run_tasks
 from ogive.model.formula.bases import Levels
 from ogive.model.formula.encoding import Encoder, Entry
-from ogive.model.formula.schema import Block
+from ogive.model.formula.schema import Block, Schema
 from ogive.model.variables import Array
 
 # Up to this many columns for each entry, or this many numbers in all, dense storage is the faster.
@@ -42,17 +42,23 @@ class Matrix:
         return self.to_schema(sums)
 
 
-def build_matrix(encoder: Encoder, weights: Array) -> Matrix:
-    schema, n_rows = encoder.schema, encoder.n_rows
-    is_small = n_rows * schema.size <= _SMALL
-    dense = [block for block in schema.blocks if is_small or not _is_sparse(block)]
-    sparse = [block for block in schema.blocks if not is_small and _is_sparse(block)]
-    design: Design = Dense(_dense_columns(encoder, dense), schema.has_intercept, weights=weights)
+def build_matrix(encoder: Encoder, weights: Array, n_rows: int | None = None) -> Matrix:
+    """`n_rows` are those of the whole, if the encoder has one partition of them."""
+    dense, sparse, rows = layout(encoder.schema, n_rows or encoder.n_rows)
+    design: Design = Dense(_dense_columns(encoder, dense), encoder.schema.has_intercept, weights=weights)
     if sparse:
         assert isinstance(design, Dense)
         design = Stacked(design, _sparse_columns(encoder, sparse))
+    return Matrix(design, rows)
+
+
+def layout(schema: Schema, n_rows: int) -> tuple[list[Block], list[Block], Array]:
+    """The dense blocks, the sparse ones, and `Matrix.rows`."""
+    is_small = n_rows * schema.size <= _SMALL
+    dense = [block for block in schema.blocks if is_small or not _is_sparse(block)]
+    sparse = [block for block in schema.blocks if not is_small and _is_sparse(block)]
     spans = [np.arange(block.start, block.start + block.width) for block in dense + sparse]
-    return Matrix(design, np.concatenate([[0], *spans]))
+    return dense, sparse, np.concatenate([[0], *spans])
 
 
 def _is_sparse(block: Block) -> bool:

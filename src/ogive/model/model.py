@@ -5,7 +5,7 @@ scoring a file never load the solver.
 """
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from math import log, nan
@@ -21,8 +21,8 @@ from ogive.model.options import check_level, decision_threshold
 from ogive.model.outcome import Label
 from ogive.model.record import Record, Sets
 from ogive.model.scoring import Scored, known_levels, output_names, predicted_classes, read_values, score
-from ogive.model.sources import Data, read_known, read_options
-from ogive.tables import match_column
+from ogive.model.sources import Data, is_partitioned, is_path, read_known, read_options
+from ogive.tables import ReadOptions, match_column
 from ogive.tables.source import PathLike
 
 if TYPE_CHECKING:
@@ -98,10 +98,18 @@ class Model:
 
     @property
     def separation(self) -> "Separation":
-        return self.training("model.separation").separation
+        return self._kept("model.separation").separation
 
     def training(self, need: str) -> "Training":
         """The training rows and their fit, for the feature that `need` names."""
+        if not (training := self._kept(need)).has_rows:
+            raise ModelError(
+                f"{need} needs all training rows in memory, and these are in partitions. Fit a sample of the "
+                f"rows, or raise the limit, as in {argument('memory_limit', '16GB')}."
+            )
+        return training
+
+    def _kept(self, need: str) -> "Training":
         if self._training is None:
             raise ModelError(
                 f"{need} needs the training rows, and a saved model holds none. Fit the model again."
@@ -212,10 +220,14 @@ class Model:
 
     def predict_proba(self, data: Any, **reading: Any) -> pd.DataFrame:
         """A column for each class, the event last. A row that cannot be scored is empty, with a warning."""
+        if (whole := self._by_partition(self.predict_proba, data, reading)) is not None:
+            return whole
         scored = self._score(self._read(data, reading))
         return pd.DataFrame(scored.probabilities, scored.index, pd.Index(list(self.classes)), copy=False)
 
     def predict(self, data: Any, **reading: Any) -> pd.Series:
+        if (whole := self._by_partition(self.predict, data, reading)) is not None:
+            return whole
         scored = self._score(self._read(data, reading))
         classes = pd.Series(
             predicted_classes(self.record.outcome, scored, self.record.threshold), scored.index
@@ -228,6 +240,10 @@ class Model:
     def predictions(self, data: Any, keep: Sequence[str] = (), **reading: Any) -> pd.DataFrame:
         """The `keep` columns, the class, the probabilities, and the reason for a row without them."""
         keep = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
+        if (
+            whole := self._by_partition(partial(self._plain_predictions, keep=keep), data, reading)
+        ) is not None:
+            return whole
         source = self._read(data, reading, keep)
         scored, outcome = self._score(source), self.record.outcome
         ours = [
@@ -239,12 +255,27 @@ class Model:
         columns = kept | dict(zip(output_names(outcome, keep), ours, strict=True))
         return pd.DataFrame(columns, scored.index, copy=False)
 
+    def prediction_batches(
+        self, data: Any, keep: Sequence[str] = (), **reading: Any
+    ) -> Iterator[pd.DataFrame]:
+        """`predictions()` in order, a batch at a time where files are too large to hold."""
+        options = read_options(data, reading)
+        if not (is_path(data) and self._is_partitioned(data, options)):
+            return iter([self.predictions(data, keep, **reading)])
+        from ogive.model.partitioned.scoring import in_batches
+
+        return in_batches(partial(self._plain_predictions, keep=keep, **reading), data, options)
+
     def predict_interval(self, data: Any, level: float = 0.95, **reading: Any) -> pd.DataFrame:
         """`probability` with `lower` and `upper`, and the log-odds `link` with `link_se`."""
         from ogive.model.inference.intervals import prediction_intervals
 
         self._require_errors("An interval")
         self.record.outcome.require_no_sets("Intervals for predictions")
+        if (
+            whole := self._by_partition(partial(self.predict_interval, level=level), data, reading)
+        ) is not None:
+            return whole
         source = self._read(data, reading)
         values = read_values(self.record.schema, source.frame)
         return prediction_intervals(self.record, values, self._score(source), level)
@@ -256,7 +287,12 @@ class Model:
         options = read_options(data, reading)
         if data is None:
             return self.cross_validate()
-        evaluation, complaint = evaluate_on(self.record, data, options)
+        if self._is_partitioned(data, options):
+            from ogive.model.partitioned.scoring import evaluate_partitions
+
+            evaluation, complaint = evaluate_partitions(self.record, data, options)
+        else:
+            evaluation, complaint = evaluate_on(self.record, data, options)
         if complaint:
             warnings.warn(complaint, UnscoredRowsWarning, stacklevel=2)
         return evaluation
@@ -265,7 +301,7 @@ class Model:
         self, folds: int | None = None, test_size: float | None = None, seed: int = 0
     ) -> Evaluation:
         """Judge on held-out rows, learning everything anew: five folds, or on large data one hold-out."""
-        return self.training("Cross-validation").cross_validate(self.record, folds, test_size, seed)
+        return self._kept("Cross-validation").cross_validate(self.record, folds, test_size, seed)
 
     def validate(self, resamples: int = 200, seed: int = 0) -> "Validation":
         """Calibration, the AUC and Brier score corrected for optimism, and tests of linearity."""
@@ -348,6 +384,31 @@ class Model:
         name = "penalised likelihood ratio" if self.method == "firth" else "likelihood ratio"
         return self.training(need).drop_statistic, name
 
+    def _is_partitioned(self, data: Any, options: ReadOptions) -> bool:
+        if (found := is_partitioned(data, options)) and self.record.outcome.strata is not None:
+            raise ModelError(
+                "A conditional model compares the rows of each set, so it needs them all in memory. "
+                "Give it the data in parts that keep each set whole."
+            )
+        return found
+
+    def _by_partition(self, method: Callable[..., Any], data: Any, reading: dict[str, Any]) -> Any:
+        """Lazy for a Dask frame, batch by batch for large files, and None for any other data."""
+        if not self._is_partitioned(data, options := read_options(data, reading)):
+            return None
+        from ogive.model.partitioned.scoring import in_batches, lazily
+
+        return (
+            pd.concat(in_batches(partial(method, **reading), data, options))
+            if is_path(data)
+            else lazily(method, data)
+        )
+
+    def _plain_predictions(self, data: Any, keep: Sequence[str], **reading: Any) -> pd.DataFrame:
+        """With the reasons as text, whose type is the same in every partition."""
+        frame = self.predictions(data, keep, **reading)
+        return frame.astype({frame.columns[-1]: "string"})
+
     def _read(self, data: Any, reading: dict[str, Any], keep: Sequence[str] = ()) -> Data:
         schema, options = self.record.schema, read_options(data, reading)
         return read_known(
@@ -357,5 +418,5 @@ class Model:
     def _score(self, data: Data) -> Scored:
         scored = score(self.record, data)
         if complaint := scored.complaint():
-            warnings.warn(complaint, UnscoredRowsWarning, stacklevel=3)
+            warnings.warn(UnscoredRowsWarning(complaint, int((~scored.is_scored).sum())), stacklevel=3)
         return scored

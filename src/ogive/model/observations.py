@@ -1,5 +1,6 @@
 """The rows that a model is fitted to or judged on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -38,6 +39,14 @@ class Observations:
     def totals(self) -> Array:
         """The individuals in each row: its weight in the likelihood."""
         return self.weights if self.trials is None else self.weights * self.trials
+
+    @property
+    def n_clusters(self) -> int | None:
+        return None if self.clusters is None else int(self.clusters.max()) + 1
+
+    def total(self, function: Callable[["Observations"], float]) -> float:
+        """A figure that is a sum over the rows, so that partitions can give it too."""
+        return function(self)
 
     def cells(self) -> Array:
         """The individuals of each row, in columns within which they are alike.

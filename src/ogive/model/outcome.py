@@ -131,14 +131,13 @@ def learn_outcome(
     name: str,
     expression: Expression,
     variables: dict[str, Kind],
-    values: Values,
+    column: Array | Coded,
     event: Any,
     trials: str | None,
     originals: dict[str, Any],
     order: Sequence[Any] | None = None,
 ) -> Outcome:
     """`originals` gives the user's own value for a level, where that is not its text."""
-    column = evaluate(expression, values)
     if not isinstance(column, Coded):
         _require(column, np.isfinite(column), f"The outcome {quoted(name)} must be a finite number")
     if order is not None:

@@ -55,10 +55,17 @@ def search_strength(
     """
     whole = loss_of(observations)
     parts = list(splits(observations, default_shares(observations, whole.shape[0]), seed))
-    if not parts:
+    return search_on(
+        net, whole, [loss_of(part.train) for part in parts], [loss_of(part.test) for part in parts]
+    )
+
+
+def search_on(
+    net: ElasticNet, whole: Loss, trains: list[Loss], tests: list[Loss]
+) -> tuple[Search | None, Array | None]:
+    if not trains:
         return None, None
-    trains, tests = [loss_of(part.train) for part in parts], [loss_of(part.test) for part in parts]
-    total, held = observations.totals.sum(), sum(part.test.totals.sum() for part in parts)
+    total, held = whole.likelihood.weights.sum(), sum(loss.likelihood.weights.sum() for loss in tests)
     # Scaled, so that each individual feels the same penalty in a split as in the whole.
     units = [net.penalty(loss, total / loss.likelihood.weights.sum()) for loss in trains]
     grid = net.grid(whole, _GRID if net.l1_ratio else _RIDGE_GRID)
@@ -69,7 +76,7 @@ def search_strength(
             narrow = _in_row_space(design, unit.l2[1:, 0])
             trains[at], tests[at] = trains[at].on_design(narrow), tests[at].on_design(narrow)
             units[at] = Penalty.on_columns(np.zeros(narrow.n_columns), np.ones(narrow.n_columns))
-    starts: list[Array | None] = [None] * len(parts)
+    starts: list[Array | None] = [None] * len(trains)
     losses: list[float] = []
     for C in steps("Choosing C", grid.tolist()):
         fits = [
@@ -85,7 +92,7 @@ def search_strength(
             best = fits[0].coef
         elif _has_turned(losses, patience=len(grid) // 10):
             break
-    return Search(tuple(grid[: len(losses)].tolist()), tuple(losses), len(parts)), None if is_wide else best
+    return Search(tuple(grid[: len(losses)].tolist()), tuple(losses), len(trains)), None if is_wide else best
 
 
 def _in_row_space(design: Dense, ridge: Array) -> Dense:

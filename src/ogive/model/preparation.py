@@ -1,6 +1,6 @@
 """From a formula and data to terms and complete rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ogive.model.disguises import refuse_disguised
-from ogive.model.errors import ModelError, counted
-from ogive.model.formula.expressions import Column, columns_of, is_truth
+from ogive.model.errors import ModelError, NoUsableRowsError, counted
+from ogive.model.formula.expressions import Column, Expression, columns_of, evaluate, is_truth
 from ogive.model.formula.learning import learn_expression
 from ogive.model.formula.parsing import Formula, Terms
 from ogive.model.formula.translation import Source
@@ -56,45 +56,79 @@ def prepare(
 ) -> Prepared:
     """With `screen_numbers`, "." leaves out numbers that are IDs as well as text that is."""
     data = data if is_path(data) else as_frame(data)
-    formula = Formula(text, scope, lambda name: _has_column(data, name, options))
-    outcomes = columns_of(formula.outcome.expression)
-    named = list(dict.fromkeys([*outcomes, *formula.named, *roles.columns]))
-    source = _read(data, formula, named, roles, options)
+    formula = Formula(text, scope, lambda name: has_column(data, name, options))
+    wanted = Wanted.of(formula, roles, options)
+    source = wanted.read(data)
     frame = source.frame
-    taken = {*outcomes, *roles.columns}
+    terms, kinds, left_out = choose_terms(formula, frame, wanted, roles, screen_numbers)
+    values, rows, intake = complete_rows(source, kinds, roles, left_out)
+    if source.table is None:
+        refuse_disguised(frame, values, [*terms.columns, *left_out], _only_as_levels(terms.sources, roles))
+        values = unpadded(values)
+    expression = learn_expression(formula.outcome.expression, values, row_weights(values, roles, len(rows)))
+    outcome = outcome_of(formula, expression, frame, kinds, evaluate(expression, values), event, roles, order)
+    if roles.strata is not None:
+        outcome = _within_sets(outcome, roles.strata)
+    elif outcome.kind == "multinomial" and source.table is None and is_ordered(formula.outcome, frame):
+        outcome = replace(outcome, is_ordered=True)
+    if not outcome.is_plain:  # thresholds or sets span the constant, so no term may
+        terms = replace(terms, has_intercept=True)
+    predictors = {name: kinds[name] for name in (*terms.columns, roles.offset) if name is not None}
+    observations = observe(outcome, values, roles, rows, frame.index)
+    return Prepared(formula.text, terms, predictors, observations, intake, conventions_of(options), frame)
+
+
+def choose_terms(
+    formula: Formula,
+    frame: pd.DataFrame,
+    wanted: "Wanted",
+    roles: Roles,
+    screen_numbers: bool,
+    counters: Collection[str] = (),
+) -> tuple[Terms, dict[str, Kind], dict[str, str]]:
+    """Also the kind of each column in use, and those that "." left out. `counters` are known row numbers."""
+    outcomes = columns_of(formula.outcome.expression)
+    taken, spare = {*outcomes, *roles.columns}, {*wanted.named, *wanted.options.categorical}
     others = [name for name in frame.columns if name not in taken] if formula.has_dot else []
-    left_out = _non_predictors(frame, others, {*named, *options.categorical}, screen_numbers)
+    left_out = _non_predictors(frame, others, spare, screen_numbers)
+    left_out |= {
+        name: "an ID" for name in counters if screen_numbers and name in others and name not in spare
+    }
     terms = formula.terms([name for name in others if name not in left_out])
     _check_terms(terms, outcomes, formula)
     used = dict.fromkeys([*outcomes, *terms.columns, *roles.columns])
     kinds = {name: kind_of(frame[name]) for name in used}
     labels = _only_as_levels(terms.sources, roles)
     kinds |= {name: "category" for name in labels if has_long_integers(frame[name])}
-    values, rows, intake = complete_rows(source, kinds, roles, left_out)
-    if source.table is None:
-        refuse_disguised(frame, values, [*terms.columns, *left_out], labels)
-        values |= {name: column.unpadded() for name, column in values.items() if isinstance(column, Coded)}
-    expression = learn_expression(formula.outcome.expression, values, _weights(values, roles, len(rows)))
-    if any(kinds[name] == "date" and expression == Column(name) for name in outcomes):
+    return terms, kinds, left_out
+
+
+def unpadded(values: Mapping[str, Array | Coded]) -> dict[str, Array | Coded]:
+    return {name: column.unpadded() if isinstance(column, Coded) else column for name, column in values.items()}
+
+
+def outcome_of(
+    formula: Formula,
+    expression: Expression,
+    frame: pd.DataFrame,
+    kinds: Mapping[str, Kind],
+    column: Array | Coded,
+    event: Any,
+    roles: Roles,
+    order: Sequence[Any] | None = None,
+) -> Outcome:
+    variables = {name: kinds[name] for name in columns_of(expression)}
+    if any(kind == "date" and expression == Column(name) for name, kind in variables.items()):
         raise ModelError(
             f"The outcome {quoted(formula.outcome.name)} is a date. Choose one with a few classes."
         )
-    variables = {name: kinds[name] for name in outcomes}
     originals = _originals(expression, frame, kinds)
-    outcome = learn_outcome(
-        formula.outcome.name, expression, variables, values, event, roles.trials, originals, order
-    )
-    if roles.strata is not None:
-        outcome = _within_sets(outcome, roles.strata)
-    elif outcome.kind == "multinomial" and source.table is None and _is_ordered(formula.outcome, frame):
-        outcome = replace(outcome, is_ordered=True)
-    if not outcome.is_plain:  # thresholds or sets span the constant, so no term may
-        terms = replace(terms, has_intercept=True)
-    predictors = {name: kinds[name] for name in (*terms.columns, roles.offset) if name is not None}
-    observations = observe(outcome, values, roles, rows, frame.index)
+    return learn_outcome(formula.outcome.name, expression, variables, column, event, roles.trials, originals, order)
+
+
+def conventions_of(options: ReadOptions) -> Conventions:
     missing = None if options.missing is None else tuple(options.missing)
-    conventions = Conventions(missing, options.level_case, options.day_first)
-    return Prepared(formula.text, terms, predictors, observations, intake, conventions, frame)
+    return Conventions(missing, options.level_case, options.day_first)
 
 
 def complete_rows(
@@ -109,16 +143,18 @@ def complete_rows(
     is_used = ~np.logical_or.reduce([np.zeros(len(frame), dtype=bool), *gaps.values()])
     missing = {name: int(gap.sum()) for name, gap in gaps.items()}
     n_complete = int(is_used.sum())
+    intake = Intake(len(frame), len(frame) - n_complete, n_complete, missing, left_out, tuple(data.notes))
     if not n_complete:
         worst = sorted(missing, key=lambda name: -missing[name])
-        raise ModelError(f"Every row has a missing value, most often in {listed(worst[:3])}. Leave that out.")
+        raise NoUsableRowsError(
+            f"Every row has a missing value, most often in {listed(worst[:3])}. Leave that out.", intake
+        )
     for role in ("weights", "trials", "offset"):
         if (name := getattr(roles, role)) is not None:
             is_used &= _counts(role, name, values[name], kinds[name], data)
     if not is_used.any():
-        raise ModelError("Every row has a weight of zero, or no trials.")
-    n_weightless = n_complete - int(is_used.sum())
-    intake = Intake(len(frame), len(frame) - n_complete, n_weightless, missing, left_out, tuple(data.notes))
+        raise NoUsableRowsError("Every row has a weight of zero, or no trials.", intake)
+    intake = replace(intake, n_weightless=n_complete - int(is_used.sum()))
     rows = np.flatnonzero(is_used)
     return values if len(rows) == len(frame) else take(values, rows), rows, intake
 
@@ -132,12 +168,12 @@ def observe(
         column = values[grouping]
         clusters = pd.factorize(column.codes if isinstance(column, Coded) else column)[0]
     trials = None if roles.trials is None else values[roles.trials]
-    weights = _weights(values, roles, len(rows))
+    weights = row_weights(values, roles, len(rows))
     index = index if len(rows) == len(index) else index[rows]
     return Observations(outcome, values, outcome.encode(values), weights, trials, clusters, rows, index)
 
 
-def _is_ordered(outcome: Source, frame: pd.DataFrame) -> bool:
+def is_ordered(outcome: Source, frame: pd.DataFrame) -> bool:
     """C(y) asks for the classes without their order."""
     if outcome.basis is not None or not isinstance(outcome.expression, Column):
         return False
@@ -155,11 +191,11 @@ def _within_sets(outcome: Outcome, strata: str) -> Outcome:
     return replace(outcome, strata=strata)
 
 
-def _weights(values: Mapping[str, Any], roles: Roles, n_rows: int) -> Array:
+def row_weights(values: Mapping[str, Any], roles: Roles, n_rows: int) -> Array:
     return np.ones(n_rows) if roles.weights is None else np.ascontiguousarray(values[roles.weights])
 
 
-def _has_column(data: Any, name: str, options: ReadOptions) -> bool:
+def has_column(data: Any, name: str, options: ReadOptions) -> bool:
     if not is_path(data):
         return name in ColumnFinder(data.columns, "the data")
     with suppress(TableError):
@@ -167,27 +203,43 @@ def _has_column(data: Any, name: str, options: ReadOptions) -> bool:
     return False
 
 
-def _read(data: Any, formula: Formula, named: list[str], roles: Roles, options: ReadOptions) -> Data:
-    """The named columns and, if the formula has a dot, all others."""
-    drop = [*options.drop, *(name for name in formula.removed if name not in named)]
-    if is_path(data):
-        # Read as text, codes such as 007 and long cluster IDs stay what they are.
+@dataclass(frozen=True)
+class Wanted:
+    """The named columns and, if the formula has a dot, all others but those that it removes."""
+
+    named: list[str]
+    removed: list[str]
+    labels: list[str]  # used only as levels
+    has_dot: bool
+    options: ReadOptions
+
+    @classmethod
+    def of(cls, formula: Formula, roles: Roles, options: ReadOptions) -> "Wanted":
+        named = list(dict.fromkeys([*columns_of(formula.outcome.expression), *formula.named, *roles.columns]))
         terms = formula.terms(formula.named if formula.has_dot else ())
         labels = _only_as_levels([formula.outcome, *terms.sources], roles)
-        options = replace(options, drop=drop, categorical=[*options.categorical, *labels])
-        table = read_table(data, named, options, others=formula.has_dot)
-        return Data(table.frame, table)
-    finder = ColumnFinder(data.columns, "the data")
-    spelled = {finder.one(name): name for name in named}
-    dropped = {position for name in drop for position in finder.every(name)}
-    if clash := dropped & set(spelled):
-        raise ModelError(f"Column {quoted(spelled[clash.pop()])} is needed, so it cannot be dropped.")
-    names = [spelled.get(at, name) for at, name in enumerate(data.columns) if at not in dropped]
-    frame = columns_named(data, list(dict.fromkeys([*names, *named])) if formula.has_dot else named)
-    for position in map(finder.one, options.categorical):
-        if (name := spelled.get(position, data.columns[position])) in frame.columns:
-            frame[name] = frame[name].astype("category")
-    return Data(frame)
+        return cls(
+            named, [name for name in formula.removed if name not in named], labels, formula.has_dot, options
+        )
+
+    def read(self, data: Any) -> Data:
+        named, options, drop = self.named, self.options, [*self.options.drop, *self.removed]
+        if is_path(data):
+            # Read as text, codes such as 007 and long cluster IDs stay what they are.
+            options = replace(options, drop=drop, categorical=[*options.categorical, *self.labels])
+            table = read_table(data, named, options, others=self.has_dot)
+            return Data(table.frame, table)
+        finder = ColumnFinder(data.columns, "the data")
+        spelled = {finder.one(name): name for name in named}
+        dropped = {position for name in drop for position in finder.every(name)}
+        if clash := dropped & set(spelled):
+            raise ModelError(f"Column {quoted(spelled[clash.pop()])} is needed, so it cannot be dropped.")
+        names = [spelled.get(at, name) for at, name in enumerate(data.columns) if at not in dropped]
+        frame = columns_named(data, list(dict.fromkeys([*names, *named])) if self.has_dot else named)
+        for position in map(finder.one, options.categorical):
+            if (name := spelled.get(position, data.columns[position])) in frame.columns:
+                frame[name] = frame[name].astype("category")
+        return Data(frame)
 
 
 def _only_as_levels(sources: Iterable[Source], roles: Roles) -> list[str]:

@@ -29,7 +29,7 @@ from ogive.tables.errors import listed, quoted
 
 _EXTREME = 1e140
 _ROWS_FOR_EACH_COLUMN = 100
-_FOR_TABLES, _FOR_PREDICTION = Settings(tol=1e-7), Settings()
+FOR_TABLES, _FOR_PREDICTION = Settings(tol=1e-7), Settings()
 
 
 @dataclass(frozen=True)
@@ -113,19 +113,19 @@ class Recipe:
         else:
             encoder = Encoder(schema, values, len(observations))
             unscorable = encoder.unscorable()
-            _require_defined(encoder, observations)
+            require_defined(encoder, observations)
             matrix = build_matrix(encoder, totals)
             _require_moderate(matrix, schema, needs_errors=self.options.method not in PENALISED)
         loss = loss_on(matrix.design, self.offset, observations)
         return Fitted(observations, schema, matrix, unscorable, loss, matrix.rows)
 
     def _unpenalised(self, blank: Fitted, whole: Fitted | None) -> Fitted:
-        method, settings = self.options.method, _FOR_PREDICTION if whole else _FOR_TABLES
+        method, settings = self.options.method, _FOR_PREDICTION if whole else FOR_TABLES
         fitted = _without_redundant_columns(blank)
         plain = fit_unpenalised(fitted.loss, settings, _start(fitted, whole))
         verdict: dict[str, Any] = {"separation": plain.separation, "separation_rows": fitted.rows}
         if method == "mle" or (method == "auto" and plain.converged and not plain.separation.separated):
-            return _finished(replace(fitted, **verdict), "mle", plain, plain.coef)
+            return finished(replace(fitted, **verdict), "mle", plain, plain.coef)
         if refusal := against_firth(fitted.loss, method, plain.separation):
             return self._instead(replace(blank, **verdict), refusal, whole)
         try:
@@ -133,7 +133,7 @@ class Recipe:
         except ValueError as error:
             return self._instead(replace(blank, **verdict), str(error).rstrip("."), whole)
         coef = flic(fitted.loss, firth.coef) if self.options.flic else firth.coef
-        return _finished(replace(fitted, **verdict), "firth", firth, coef)
+        return finished(replace(fitted, **verdict), "firth", firth, coef)
 
     def _instead(self, blank: Fitted, refusal: str, whole: Fitted | None) -> Fitted:
         if self.options.method != "auto":
@@ -148,16 +148,19 @@ class Recipe:
         )
         C, search, start = options.C, None, None
         if C is None:
-            loss_of = partial(loss_on, blank.matrix.design, self.offset)
-            search, start = search_strength(net, blank.observations, loss_of, options.seed)
+            search, start = self._search(net, blank)
             if search is None and options.method != "auto":
                 raise ModelError(f"There are too few rows to cross-validate C. Give {argument('C', 1)}.")
             C = 1.0 if search is None else search.best
-        settings = _FOR_PREDICTION if whole or search else _FOR_TABLES
+        settings = _FOR_PREDICTION if whole or search else FOR_TABLES
         result = engine.fit(blank.loss, net.penalty(blank.loss, C), settings, start)
-        fitted = _finished(replace(blank, C=float(C), search=search), method, result, result.coef)
+        fitted = finished(replace(blank, C=float(C), search=search), method, result, result.coef)
         # Bounds hold for each class's own coefficients, which differences from a baseline would hide.
         return replace(fitted, coef=fitted.in_schema_order(result.coef)) if options.bounds else fitted
+
+    def _search(self, net: engine.ElasticNet, blank: Fitted) -> tuple[Search | None, Array | None]:
+        loss_of = partial(loss_on, blank.matrix.design, self.offset)
+        return search_strength(net, blank.observations, loss_of, self.options.seed)
 
 
 def loss_on(design: Design, offset: str | None, observations: Observations) -> Loss:
@@ -187,10 +190,10 @@ def _ordinal_or_conditional(blank: Fitted, whole: Fitted | None) -> Fitted:
                 f"There is nothing to estimate, since every term ({names}) is constant within every set that "
                 "has both outcomes. Add a term that varies within the sets."
             )
-    settings = _FOR_PREDICTION if whole else _FOR_TABLES
+    settings = _FOR_PREDICTION if whole else FOR_TABLES
     result = kinds.fit_by_likelihood(fitted.loss, len(outcome.classes), settings, _start(fitted, whole))
     fitted = replace(fitted, separation=result.separation, separation_rows=fitted.rows)
-    return _finished(fitted, "mle", result, result.coef)
+    return finished(fitted, "mle", result, result.coef)
 
 
 def _start(fitted: Fitted, whole: Fitted | None) -> Array | None:
@@ -203,7 +206,7 @@ def _start(fitted: Fitted, whole: Fitted | None) -> Array | None:
     )
 
 
-def _finished(fitted: Fitted, method: str, result: Any, coef: Array) -> Fitted:
+def finished(fitted: Fitted, method: str, result: Any, coef: Array) -> Fitted:
     return replace(fitted, method=method, result=result, coef=fitted.in_schema_order(against_baseline(coef)))
 
 
@@ -227,8 +230,11 @@ def _require_moderate(matrix: Matrix, schema: Schema, needs_errors: bool) -> Non
     """Variances are squares, which must stay within the range of floats."""
     with np.errstate(all="ignore"):
         squares = matrix.design.squares(np.ones((matrix.design.n_rows, 1)))[1:, 0]
-    if ((squares > _EXTREME**-2) & (squares < _EXTREME**2)).all():
-        return
+    if not ((squares > _EXTREME**-2) & (squares < _EXTREME**2)).all():
+        require_within_reach(matrix, schema, needs_errors)
+
+
+def require_within_reach(matrix: Matrix, schema: Schema, needs_errors: bool) -> None:
     reach = matrix.design.reach
     for at in np.flatnonzero((reach > _EXTREME) | (needs_errors & (reach > 0) & (reach < 1 / _EXTREME)))[:1]:
         raise ModelError(
@@ -237,7 +243,7 @@ def _require_moderate(matrix: Matrix, schema: Schema, needs_errors: bool) -> Non
         )
 
 
-def _require_defined(encoder: Encoder, observations: Observations) -> None:
+def require_defined(encoder: Encoder, observations: Observations) -> None:
     for name, is_faulty in encoder.faults.items():
         if len(rows := np.flatnonzero(is_faulty & (observations.totals > 0))):
             columns = next(factor.columns for factor in encoder.schema.factors if factor.name == name)

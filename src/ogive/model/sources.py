@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from ogive.dask_types import is_collection
 from ogive.model.errors import ModelError
 from ogive.model.record import Conventions
 from ogive.tables import Kind, ReadOptions, Table, read_with_schema
 from ogive.tables.names import ColumnFinder
+from ogive.tables.pieces import fits_in_memory
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Data:
 
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
+
+
+def is_partitioned(data: Any, options: ReadOptions) -> bool:
+    """Whether this is a Dask frame, or files that are too large to hold."""
+    return is_collection(data) or (is_path(data) and not fits_in_memory(data, options.memory_limit))
 
 
 def read_options(data: Any, given: Mapping[str, Any], for_frames: Collection[str] = ()) -> ReadOptions:

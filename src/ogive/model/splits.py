@@ -26,8 +26,11 @@ class Split:
 
 
 def default_shares(observations: Observations, n_columns: int) -> list[float]:
-    n_rows = np.count_nonzero(observations.weights)
-    work = n_rows * n_columns * (len(observations.outcome.classes) - 1)
+    return shares_for(np.count_nonzero(observations.weights), n_columns, len(observations.outcome.classes))
+
+
+def shares_for(n_rows: int, n_columns: int, n_classes: int) -> list[float]:
+    work = n_rows * n_columns * (n_classes - 1)
     is_large = n_rows >= _MANY_ROWS or (n_rows >= _ENOUGH_ROWS and work >= _MUCH_WORK)
     return [HOLD_OUT] if is_large else [1 / FOLDS] * FOLDS
 
@@ -40,7 +43,7 @@ def splits(observations: Observations, shares: Sequence[float], seed: int) -> It
     rng = np.random.default_rng(seed)
     cells, classes = observations.cells(), observations.cell_classes()
     if observations.clusters is None:
-        parts = _individuals(cells, classes, shares, rng)
+        parts = held_individuals(cells, classes, shares, rng)
     else:
         parts = _clusters(cells, observations.clusters, shares, rng)
     is_present = observations.class_totals() > 0
@@ -57,7 +60,7 @@ def splits(observations: Observations, shares: Sequence[float], seed: int) -> It
             yield Split(train, observations.with_cells(held))
 
 
-def _individuals(
+def held_individuals(
     cells: Array, classes: Array, shares: Sequence[float], rng: np.random.Generator
 ) -> Iterator[Array]:
     """A weight of 3.4 is three individuals, and a fourth who counts for 0.4."""

@@ -36,6 +36,7 @@ class Training:
     frame: pd.DataFrame
     inputs: tuple[str, ...]
     _profiles: dict[float, Profiled] = field(default_factory=dict)
+    has_rows = True
 
     @property
     def observations(self) -> Observations:
@@ -65,19 +66,21 @@ class Training:
         if not parts:
             raise ModelError("There are too few rows of each class to hold any out.")
         cases = Cases.joined(parts)
-        has_sets = record.outcome.strata is not None
-        unit = "sets" if has_sets else "clusters" if observations.clusters is not None else "individuals"
-        if observations.clusters is None and observations.trials is None and record.roles.weights is None:
-            unit = "rows"
         if len(shares) > 1:
-            how, held = f"{len(shares)}-fold cross-validation over {unit}", observations.totals.sum()
-        else:
-            how = f"a held-out {100 * shares[0]:.3g}% of the {unit}"
+            held = observations.totals.sum()
         unscored = round(max(0.0, float(held - cases.weights.sum())) / held, 12) * held
         threshold = record.threshold if record.outcome.is_binary else None
-        return Evaluation(
-            record.outcome.classes, threshold, f"{how} (seed {seed})", round(unscored, 3), cases, has_sets
-        )
+        how = self.described(record, shares, seed)
+        return Evaluation(record.outcome.classes, threshold, how, round(unscored, 3), cases, record.outcome.strata is not None)
+
+    @staticmethod
+    def described(record: Record, shares: list[float], seed: int) -> str:
+        roles = record.roles
+        unit = "clusters" if roles.cluster else "individuals" if roles.trials or roles.weights else "rows"
+        unit = "sets" if roles.strata else unit
+        if len(shares) > 1:
+            return f"{len(shares)}-fold cross-validation over {unit} (seed {seed})"
+        return f"a held-out {100 * shares[0]:.3g}% of the {unit} (seed {seed})"
 
     @property
     def profile_work(self) -> float:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ogive.dask_types import is_collection
 from ogive.engine import Array, Design, Loss
-from ogive.engine.partitions import is_collection
 from ogive.inputs import Columns, Outcome, read_training
 from ogive.separability.result import Separation
 from ogive.separability.verdict import find_separation, require_finite_design
@@ -65,7 +65,9 @@ def read_data(X: Any, y: Any, sample_weight: Any = None) -> UsersData:
     return UsersData(design.select(kept) if columns.levels else design, outcome, weights, names, order)
 
 
-def _against_first_levels(design: Design, columns: Columns, weights: Array | None) -> tuple[Array, list[str], Array]:
+def _against_first_levels(
+    design: Design, columns: Columns, weights: Array | None
+) -> tuple[Array, list[str], Array]:
     """The columns to keep, their names, and their order as the user has them."""
     names, order = columns.coefficient_names(), columns.to_user_order(np.arange(design.n_columns))
     if not columns.levels:

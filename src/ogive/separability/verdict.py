@@ -5,6 +5,7 @@ import numpy as np
 from ogive.engine import Array, Design, Loss, own_threads
 from ogive.engine.fitting import require_finite
 from ogive.engine.inference import against_baseline
+from ogive.engine.partitions import PartitionedLoss
 from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.inequalities import Inequalities, inequalities_of, row_any
 from ogive.separability.result import COMPLETE, NONE, QUASI_COMPLETE, Separation
@@ -14,6 +15,10 @@ from ogive.separability.status import statuses
 
 def find_separation(loss: Loss, is_finite: bool = False) -> Separation:
     """The verdict alone, for callers that need no fit. `is_finite` says that X has been checked."""
+    if isinstance(loss, PartitionedLoss):
+        from ogive.separability.partitioned import find_partitioned_separation
+
+        return find_partitioned_separation(loss)
     if not is_finite:
         require_finite_design(loss.design)
     with own_threads(), np.errstate(all="ignore"):

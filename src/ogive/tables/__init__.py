@@ -3,7 +3,8 @@
 Reading
     `read_table` reads a file for fitting: the cells decide each column's kind, and a doubtful cell is an
     error. `read_with_schema` reads one for scoring: a schema decides, and a doubtful cell gives its row a
-    reason. Both take `ReadOptions` and return a `Table`. The path "-" is standard input.
+    reason. Both take `ReadOptions` and return a `Table`. The path "-" is standard input, and a
+    folder or a pattern is its files end to end. `pieces` cuts files that are too large to be read at once.
 Columns
     `match_column` finds a name regardless of case and stray spaces. `find_non_predictors` names the ID,
     free-text and empty columns of any frame.

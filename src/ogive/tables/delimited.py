@@ -37,12 +37,14 @@ from ogive.tables.source import Bytes, as_utf8, wrong_encoding
 SEPARATORS = "\t;|,"
 LONGEST_CELL = 1 << 24
 _SAMPLE_BYTES = 1 << 17
+_HEAD_BYTES = 2 * _SAMPLE_BYTES
 _FEWEST_SAMPLE_LINES = 20
 _LEVELS = pa.dictionary(pa.int32(), pa.string())
 
 
 class DelimitedGrid:
     unit = "line"
+    _ends_file = True
 
     def __init__(self, data: Bytes, options: ReadOptions, where: str) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
@@ -70,6 +72,20 @@ class DelimitedGrid:
         )
         self.decimal = DecimalClues.gather(self._sample, options.decimal, self._separator != ";")
 
+    @classmethod
+    def of_span(
+        cls, data: Bytes, options: ReadOptions, where: str, span: range, line: int
+    ) -> "DelimitedGrid":
+        """The rows in some of a file's bytes, which begin on `line`. The file's start gives the layout."""
+        head_end = data.find(b"\n", _HEAD_BYTES) + 1 or len(data)
+        grid = cls(data[:head_end], options, where)
+        body = data[span.start : span.stop]
+        grid._data = as_utf8(body, options.encoding, f"the part of {where} that begins on line {line}")
+        grid._ends_file = span.stop == len(data)
+        if span.start:
+            grid._body_start, grid._first_line = 0, line
+        return grid
+
     def cells(self, positions: Sequence[int], verbatim: Collection[int], keep_empty_rows: bool) -> Cells:
         body = slice(self._body_start, len(self._data))
         types = self._likely_types(positions, verbatim)
@@ -77,7 +93,7 @@ class DelimitedGrid:
             cells, tail, _ = self._read_regular(body, self._first_line, types, keep_empty_rows)
         except IrregularError:
             cells, tail = self._read_irregular(positions, keep_empty_rows)
-        flag_totals(cells, self._head, tail)
+        flag_totals(cells, self._head, tail if self._ends_file else [])
         return cells
 
     def _text(self, start: int) -> io.TextIOWrapper:

@@ -11,6 +11,10 @@ class TableError(ValueError):
     """A file that cannot be read or written as asked. The message gives cause, place and remedy."""
 
 
+class NoRowsError(TableError):
+    """A file without rows, which is no mistake where it is one of many."""
+
+
 def quoted(text: str) -> str:
     """A user's text for a message: short, and with control characters that no terminal acts on."""
     return repr(text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "...")

@@ -35,7 +35,7 @@ def _sorting_order(levels: pa.Array) -> np.ndarray:
     return pc.sort_indices(levels).to_numpy()
 
 
-def _folded(values: pa.Array) -> pa.Array:
+def folded(values: pa.Array) -> pa.Array:
     """Without letter case and its like: full-width letters, and a closing full stop."""
     return pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(values, "NFKC")), ".")
 
@@ -44,7 +44,7 @@ def case_variants(text: Distinct, missing: np.ndarray) -> list[list[str]]:
     """The groups of levels that differ only in case, each with its commonest spelling first."""
     used = ~missing & (text.counts > 0)
     values = text.values.filter(used)
-    keys = _folded(values)
+    keys = folded(values)
     if len(keys.unique()) == len(values):
         return []
     groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
@@ -62,7 +62,7 @@ def case_variants(text: Distinct, missing: np.ndarray) -> list[list[str]]:
 def respell(text: Distinct, levels: Sequence[str], ignore_case: bool) -> Distinct:
     """Spell each value as the one level that it differs from only in spacing, or also in case."""
     known = pa.array([tidy(level) for level in levels], text.values.type)
-    known, keys = (_folded(known), _folded(text.values)) if ignore_case else (known, text.values)
+    known, keys = (folded(known), folded(text.values)) if ignore_case else (known, text.values)
     spellings = defaultdict(list)
     for key, level in zip(known.to_pylist(), levels, strict=True):
         spellings[key].append(level)

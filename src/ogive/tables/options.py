@@ -24,6 +24,8 @@ class ReadOptions:
         level_case: "merge" or "keep" levels that differ only in case. By default they are an error.
         decimal: The decimal mark, "." or ",". The default is found from the numbers.
         day_first: Whether 01/02/2024 is in February (`--day-first`) or January (`--month-first`).
+        memory_limit: Bytes, or text such as "2GB". Data that would take more are read in batches. The
+            default is half of the machine's memory.
     """
 
     encoding: str | None = None
@@ -37,6 +39,7 @@ class ReadOptions:
     level_case: Literal["merge", "keep"] | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    memory_limit: int | str | None = None
 
     def __post_init__(self) -> None:
         for name in ("skip_lines", "missing", "categorical", "drop"):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ogive.tables.errors import TableError
+from ogive.tables.pieces import files_of
 from ogive.tables.source import STANDARD_STREAM, PathLike, describe
 
 
@@ -26,7 +27,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         raise TableError(f"The folder for {name} does not exist. Create it, or choose another path.")
     if os.path.isfile(target) and not os.access(target, os.W_OK):
         raise TableError(f"The output {name} is read-only. Choose another name.")
-    for source in inputs:
+    for source in _files(inputs):
         if _is_same_file(target, source):
             raise TableError(f"Writing {name} would overwrite {describe(source)}. Choose another name.")
 
@@ -70,6 +71,12 @@ def _draft_of(target: Path) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _files(inputs: Iterable[PathLike]) -> Iterator[str]:
+    for each in inputs:
+        with suppress(TableError):
+            yield from files_of(each)
 
 
 def _resolved(path: PathLike) -> Path:

@@ -1,8 +1,11 @@
 """A file as a typed frame, for fitting or for scoring."""
 
-from collections.abc import Collection, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import get_args
+from itertools import accumulate
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,10 +15,12 @@ from ogive.tables.blocks import map_on_cores
 from ogive.tables.cells import Cells, Grid
 from ogive.tables.columns import Column, ColumnReader, Doubt, Kind
 from ogive.tables.delimited import DelimitedGrid
-from ogive.tables.errors import TableError, option, quoted
-from ogive.tables.identifiers import find_non_predictors
+from ogive.tables.errors import NoRowsError, TableError, option, quoted
+from ogive.tables.identifiers import find_non_predictors, is_mostly_unique
+from ogive.tables.joining import joined_frames, refuse_case_variants
 from ogive.tables.names import ColumnFinder
 from ogive.tables.options import ReadOptions
+from ogive.tables.pieces import Piece, files_of
 from ogive.tables.records import no_rows
 from ogive.tables.source import PathLike, describe, is_workbook, load
 from ogive.tables.text import are_blank, is_text
@@ -37,6 +42,7 @@ class Table:
         source: The file, as messages name it.
         unit: What `lines` counts: "line" or "row".
         left_out: The columns that `leave_out_ids` removed, each with what it is.
+        starts: For a table of several files, the first row of each with its name.
     """
 
     frame: pd.DataFrame
@@ -47,10 +53,12 @@ class Table:
     source: str
     unit: str
     left_out: dict[str, str] = field(default_factory=dict)
+    starts: Sequence[tuple[int, str]] = ()
 
     def place(self, row: int) -> str:
         """Where a row is, for a message: "line 7 of data.csv"."""
-        return f"{self.unit} {self.lines[row]} of {self.source}"
+        files = [self.source, *(name for start, name in self.starts if start <= row)]
+        return f"{self.unit} {self.lines[row]} of {files[-1]}"
 
 
 def read_table(
@@ -68,6 +76,16 @@ def read_table(
     `leave_out_ids` applies `find_non_predictors` to the columns that are neither named nor declared
     categorical. On a large file that is much quicker than reading the IDs first.
     """
+    if (files := files_of(path)) != [os.fspath(path)]:
+        table = _of_files(path, files, lambda file: read_table(file, columns, options, others=others))
+        given = options or ReadOptions()
+        ids = (
+            find_non_predictors(table.frame, [*(columns or ()), *given.categorical]) if leave_out_ids else {}
+        )
+        for name, column in table.frame.drop(columns=list(ids)).select_dtypes("category").items():
+            if not is_mostly_unique(len(column.cat.categories), len(column)):
+                refuse_case_variants(str(name), list(column.cat.categories), given.level_case)
+        return replace(table, frame=table.frame.drop(columns=list(ids)), left_out=ids)
     file = _File(path, options or ReadOptions())
     names = file.choose(columns or (), others or columns is None)
     categorical = {file.finder.one(name) for name in file.options.categorical}
@@ -120,6 +138,9 @@ def read_with_schema(
     """
     if unknown := set(schema.values()) - set(get_args(Kind)):
         raise ValueError(f"A schema's kinds are {get_args(Kind)}, not {sorted(unknown)}.")
+    if (files := files_of(path)) != [os.fspath(path)]:
+        how: dict[str, Any] = {"keep": keep, "levels": levels, "optional": optional}
+        return _of_files(path, files, lambda file: read_with_schema(file, schema, options, **how))
     file = _File(path, options or ReadOptions())
     schema = {name: kind for name, kind in schema.items() if name not in optional or name in file.finder}
     names = {name: file.finder.one(name) for name in schema}
@@ -133,6 +154,32 @@ def read_with_schema(
     read = _read_columns(readers, names, cells)
     as_written = {name: _as_written(cells.columns[position]) for name, position in kept.items()}
     return file.table(cells, read, _problems(cells, read), as_written)
+
+
+def _of_files(path: PathLike, files: list[str], read: Callable[[str], Table]) -> Table:
+    """The files of a folder or a pattern, end to end."""
+    tables = []
+    for file in files:
+        with suppress(NoRowsError):
+            tables.append(read(file))
+    if not tables:
+        raise no_rows(describe(path))
+    names = [table.source for table in tables]
+    starts = list(accumulate((len(table.frame) for table in tables[:-1]), initial=0))
+    return Table(
+        frame=joined_frames([table.frame for table in tables], names),
+        lines=np.concatenate([table.lines for table in tables]),
+        notes=list(dict.fromkeys(note for table in tables for note in table.notes)),
+        problems={
+            start + row: problem
+            for start, table in zip(starts, tables, strict=True)
+            for row, problem in table.problems.items()
+        },
+        kept=pd.concat([table.kept for table in tables], ignore_index=True),
+        source=describe(path),
+        unit=tables[0].unit,
+        starts=list(zip(starts, names, strict=True)),
+    )
 
 
 class _File:
@@ -187,18 +234,21 @@ class _File:
 
 def _open_grid(path: PathLike, options: ReadOptions) -> Grid:
     # The readers for Parquet and workbooks are imported on demand to keep a small CSV quick.
-    data = load(path)
+    span, line = (path.span, path.first_line) if isinstance(path, Piece) else (None, 1)
+    data = load(path, in_part=span is not None)
     if data[:5] == b"PAR1\x15" or data[:4] == data[-4:] == b"PAR1":
         from ogive.tables.parquet import ParquetGrid
 
         _refuse_unused(options, ("encoding", "separator", "sheet", "header_line"), path, "a Parquet file")
-        return ParquetGrid(data, options, describe(path))
+        return ParquetGrid(data, options, describe(path), span, line)
     if is_workbook(data):
         from ogive.tables.workbook import WorkbookGrid
 
         _refuse_unused(options, ("encoding", "separator"), path, "a workbook")
         return WorkbookGrid(data, options, describe(path))
     _refuse_unused(options, ("sheet",), path, "a text file")
+    if span is not None:
+        return DelimitedGrid.of_span(data, options, describe(path), span, line)
     return DelimitedGrid(data, options, describe(path))
 
 

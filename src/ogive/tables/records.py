@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ogive.tables.cells import Cells
-from ogive.tables.errors import TableError, option, quoted
+from ogive.tables.errors import NoRowsError, TableError, option, quoted
 from ogive.tables.options import ReadOptions
 
 HEAD_ROWS = 200
@@ -58,7 +58,7 @@ def header_advice(header: Record) -> str:
 
 
 def no_rows(where: str) -> TableError:
-    return TableError(f"There are no rows in {where}. It needs a line of column names with data below it.")
+    return NoRowsError(f"There are no rows in {where}. It needs a line of column names with data below it.")
 
 
 def _find_header(rows: list[Record]) -> int:

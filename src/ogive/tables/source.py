@@ -33,11 +33,11 @@ def describe(path: PathLike) -> str:
     return name if name.isprintable() else repr(name)
 
 
-def load(path: PathLike) -> Bytes:
+def load(path: PathLike, in_part: bool = False) -> Bytes:
     """The uncompressed content. Its first bytes tell its format, since standard input has no extension."""
     where = describe(path)
     try:
-        data = _read(path, where)
+        data = _read(path, where, in_part)
     except OSError as error:
         raise TableError(f"Cannot read {where}: {error.strerror}. Give the path of a data file.") from error
     try:
@@ -50,6 +50,11 @@ def load(path: PathLike) -> Bytes:
 def is_workbook(data: Bytes) -> bool:
     # `load` has unpacked every zip archive that is not a workbook.
     return data[:4] in (_ZIP, _OLD_EXCEL)
+
+
+def is_packed(start: bytes) -> bool:
+    """Whether a file that begins so is compressed, or a workbook."""
+    return is_workbook(start) or start[:6] == _XZ or any(re.match(each, start) for each in _ARROW_CODECS)
 
 
 def as_utf8(data: Bytes, encoding: str | None, where: str) -> Bytes:
@@ -81,12 +86,12 @@ def _is_utf8(data: Bytes) -> bool:
     return True
 
 
-def _read(path: PathLike, where: str) -> Bytes:
+def _read(path: PathLike, where: str, in_part: bool) -> Bytes:
     if os.fspath(path) == STANDARD_STREAM:
         return _read_to_end(sys.stdin.buffer, where)
     with Path(path).expanduser().open("rb") as file:
         size = os.fstat(file.fileno()).st_size
-        _check_size(size, where)
+        _check_size(0 if in_part else size, where)
         # A pipe has no size and cannot be mapped.
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else _read_to_end(file, where)
 
@@ -103,7 +108,7 @@ def _check_size(size: int, where: str) -> None:
     if size > MOST_BYTES:
         raise TableError(
             f"There is more than {MOST_BYTES >> 30} GiB in {where}, the most that is read into memory. "
-            "Split it, or save the columns that you need as Parquet."
+            "Unpack it, or save it as Parquet or UTF-8 text, which can be read in batches."
         )
 
 

@@ -3,9 +3,10 @@
 import bz2
 import gzip
 import lzma
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -34,7 +35,7 @@ _TERMINAL_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 
 def write_table(
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Iterable[pd.DataFrame],
     path: PathLike = STANDARD_STREAM,
     *,
     format: Literal["csv", "tsv", "parquet"] | None = None,
@@ -43,35 +44,51 @@ def write_table(
     """Write a frame, without its index, atomically and never over one of `inputs`.
 
     "-" is standard output. The extension decides the format unless `format` does, and CSV is the default.
-    Floats keep every digit. In CSV, text that a spreadsheet would run gets a leading apostrophe.
+    Floats keep every digit. In CSV, text that a spreadsheet would run gets a leading apostrophe. Several
+    frames with the same columns are written end to end, and only one is in memory at a time.
     """
     suffixes = Path(Path(path).name.lower()).suffixes or [""]
     if format is None and suffixes[-1] in _OTHER_FORMATS:
         raise TableError(f"Cannot write {describe(path)} in that format. End its name in .csv or .parquet.")
-    if frame.columns.has_duplicates:
-        name = str(frame.columns[frame.columns.duplicated()][0])
-        raise TableError(f"Two columns of the output would be called {quoted(name)}. Rename one.")
-    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    tables = map(_as_table, [frame] if isinstance(frame, pd.DataFrame) else frame)
     with replacing(path, inputs) as file:
         if format == "parquet" or (format is None and suffixes[-1] in (".parquet", ".pq")):
-            _write_parquet(table, file)
+            _write_parquet(tables, file)
             return
         is_tsv = format == "tsv" or (format is None and ".tsv" in suffixes[-2:])
         with _COMPRESSORS.get(suffixes[-1], nullcontext)(file) as stream:
-            _write_delimited(table, stream, "\t" if is_tsv else ",", file.isatty())
+            for number, table in enumerate(tables):
+                _write_delimited(table, stream, "\t" if is_tsv else ",", file.isatty(), has_header=not number)
 
 
-def _write_parquet(table: pa.Table, file: BinaryIO) -> None:
+def _as_table(frame: pd.DataFrame) -> pa.Table:
+    if frame.columns.has_duplicates:
+        name = str(frame.columns[frame.columns.duplicated()][0])
+        raise TableError(f"Two columns of the output would be called {quoted(name)}. Rename one.")
+    return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+
+
+def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
     import pyarrow.parquet as pq
 
     if file.isatty():
         raise TableError("Parquet is not text for a terminal. Name a file, or redirect the output.")
+    first = next(tables)
     # Probabilities seldom repeat, so looking for repeats would only cost time.
-    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    pq.write_table(table, file, use_dictionary=repeating)
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(file, first.schema, use_dictionary=repeating) as writer:
+        for table in chain([first], tables):
+            try:
+                writer.write_table(table.cast(writer.schema))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                raise TableError(
+                    f"A kept column changes its type between files ({error}). Write CSV."
+                ) from error
 
 
-def _write_delimited(table: pa.Table, file: BinaryIO, separator: str, to_terminal: bool) -> None:
+def _write_delimited(
+    table: pa.Table, file: BinaryIO, separator: str, to_terminal: bool, has_header: bool
+) -> None:
     def lines(columns: list[pa.Array]) -> pa.Buffer:
         *cells, last = (_as_cells(column, to_terminal).fill_null("") for column in columns)
         if not cells:
@@ -81,7 +98,8 @@ def _write_delimited(table: pa.Table, file: BinaryIO, separator: str, to_termina
         _, offsets, content = rows.buffers()
         return content[: np.frombuffer(offsets, np.int32)[len(rows)]]
 
-    file.write(lines([pa.array([name]) for name in table.column_names]))
+    if has_header:
+        file.write(lines([pa.array([name]) for name in table.column_names]))
     batches = [batch.columns for batch in table.to_batches(_BATCH_ROWS) if batch.num_rows]
     # Arrow's own writer formats on one thread and quotes all text. A few batches at a time bound the memory.
     step = 4 * pa.cpu_count()

@@ -54,6 +54,10 @@ class Information:
             other._curvature = loss.curvature(other._point)
         return other
 
+    @property
+    def scores(self) -> Array:
+        return self._point.scores
+
     def covariance(self) -> Array:
         return self.root @ self.root.T
 

@@ -7,9 +7,10 @@ import tempfile
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial, reduce
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 Function = Callable[..., Any]
@@ -17,11 +18,6 @@ Function = Callable[..., Any]
 # One record for each pass over the rows.
 log = logging.getLogger("ogive.passes")
 _ALIGNMENT = 64
-
-
-def is_collection(data: Any) -> bool:
-    """Whether this is a Dask array, frame or series. Asking does not import Dask."""
-    return hasattr(type(data), "__dask_graph__")
 
 
 def add(first: Any, second: Any) -> Any:
@@ -38,11 +34,11 @@ def apply(steps: Sequence[tuple[Function, tuple[Any, ...]]], item: Any) -> Any:
 
 
 def combined(combine: Function, results: Iterable[Any]) -> Any:
-    return reduce(lambda total, each: each if total is None else combine(total, each), _given(results), None)
-
-
-def _given(results: Iterable[Any]) -> Iterator[Any]:
-    return (each for each in results if each is not None)
+    total = None
+    for result in results:
+        if result is not None:
+            total = result if total is None else combine(total, result)
+    return total
 
 
 class Partitions(ABC):
@@ -51,15 +47,24 @@ class Partitions(ABC):
     Results are combined in the order of the partitions, so where and when they ran changes no bit.
     """
 
-    def __init__(self, sources: Sequence[Any], steps: Sequence[tuple[Function, tuple[Any, ...]]] = ()) -> None:
-        self._sources, self._steps = sources, steps
+    def __init__(self, sources: Sequence[Any]) -> None:
+        self._sources = sources
+        self._steps: Sequence[tuple[Function, tuple[Any, ...]]] = ()
 
     def __len__(self) -> int:
         return len(self._sources)
 
     def map(self, function: Function, *arguments: Any) -> "Partitions":
         """`function(item, *arguments)` for each item. Nothing runs yet."""
-        return type(self)(self._sources, (*self._steps, (function, arguments)))
+        other = copy(self)
+        other._steps = (*self._steps, (function, arguments))
+        return other
+
+    def first(self, function: Function, *arguments: Any) -> Any:
+        """`function(item, *arguments)` for the first item alone."""
+        other = self.map(function, *arguments)
+        other._sources = self._sources[:1]
+        return other._combined(add)
 
     def reduce(self, function: Function, *arguments: Any, combine: Function = add) -> Any:
         """One pass over the rows. None if every partition is empty."""
@@ -69,10 +74,6 @@ class Partitions(ABC):
     @abstractmethod
     def kept(self) -> "Partitions":
         """The same items, made only once however many passes follow."""
-
-    def held(self) -> "Partitions":
-        """As `kept`, for items that are quick to make again: only where there is memory for them."""
-        return self
 
     @abstractmethod
     def _combined(self, combine: Function) -> Any: ...
@@ -107,7 +108,7 @@ class Store:
         head = pickle.dumps(item, protocol=5, buffer_callback=buffers.append)
         pieces = [memoryview(head), *(buffer.raw() for buffer in buffers)]
         starts = list(accumulate((len(piece) + -len(piece) % _ALIGNMENT for piece in pieces), initial=0))
-        spans = [slice(start, start + len(piece)) for (start, _), piece in zip(pairwise(starts), pieces, strict=True)]
+        spans = [slice(start, start + len(piece)) for start, piece in zip(starts, pieces, strict=False)]
         with self._lock:
             offset = self._file.seek(0, 2)
             offset += -offset % mmap.ALLOCATIONGRANULARITY
@@ -126,14 +127,14 @@ class Store:
 
 class _Stored:
     def __init__(self, store: Store, steps: Sequence[Any], source: Callable[[], Any]) -> None:
-        self._store, self._steps, self._source = store, steps, source
-        self._get: Callable[[], Any] | None = None
+        self._store: Store | None = store
+        self._steps, self._source = steps, source
 
     def __call__(self) -> Any:
-        if self._get is not None:
-            return self._get()
         item = apply(self._steps, self._source())
-        self._get = self._store.put(item)
+        if self._store is not None:
+            # This also lets go of an earlier store that the source read from.
+            self._store, self._steps, self._source = None, (), self._store.put(item)
         return item
 
 

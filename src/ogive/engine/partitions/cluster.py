@@ -2,8 +2,7 @@
 
 import pickle
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -14,59 +13,60 @@ try:
     import dask
     import distributed
 except ImportError as error:
-    raise ImportError("This needs Dask and its scheduler. Install them with: pip install 'ogive[dask]'") from error
+    raise ImportError(
+        "This needs Dask and its scheduler. Install them with: pip install 'ogive[dask]'"
+    ) from error
 
 # The most results that one task combines, or that the client receives in a pass.
 _FAN_IN = 8
 
 
 class Tasks(Partitions):
-    """Each source is a `dask.delayed` value."""
+    """Each source is a `dask.delayed` value. Without a `client` they run on Dask's local threads."""
+
+    def __init__(self, sources: Sequence[Any], client: Any) -> None:
+        super().__init__(sources)
+        self._client, self._scheduler = client, client or "threads"
 
     @classmethod
-    def of(cls, items: Sequence[Any]) -> "Tasks":
+    def of(cls, items: Sequence[Any], client: Any) -> "Tasks":
         """Small items, such as the names of files."""
-        return cls([_task(partial(_Held, item)) for item in items])
+        return cls([_task(partial(_Held, item)) for item in items], client)
 
     @classmethod
-    def of_blocks(cls, *columns: Sequence[Any]) -> "Tasks":
+    def of_blocks(cls, columns: Sequence[Sequence[Any]], client: Any) -> "Tasks":
         """Each item is a partition's number, followed by its block of each collection."""
         rows = enumerate(zip(*columns, strict=True))
-        return cls([_task(partial(_together, number), *blocks) for number, blocks in rows])
+        return cls([_task(partial(_together, number), *blocks) for number, blocks in rows], client)
 
     def kept(self) -> Partitions:
-        client = current_client()
-        if client is not None:
-            return Tasks(client.persist(self._tasks(_Held), optimize_graph=False))
+        if self._client is not None:
+            return Tasks(self._client.persist(self._tasks(_Held), optimize_graph=False), self._client)
         # With no cluster to hold them, the items go to disk as a file's batches do.
-        return Batches(dask.compute(*self._tasks(Store().put), scheduler="threads"))
-
-    held = kept
+        return Batches(dask.compute(*self._tasks(Store().put), scheduler=self._scheduler))
 
     def _combined(self, combine: Function) -> Any:
         tasks = self._tasks(None)
         while len(tasks) > _FAN_IN:
             groups = [tasks[start : start + _FAN_IN] for start in range(0, len(tasks), _FAN_IN)]
             tasks = [_task(partial(_combine, combine), *group) for group in groups]
-        return combined(combine, dask.compute(*tasks, optimize_graph=False))
+        return combined(combine, dask.compute(*tasks, optimize_graph=False, scheduler=self._scheduler))
 
     def _tasks(self, finish: Function | None) -> list[Any]:
         run = partial(_run, self._steps, finish)
         return [_task(run, source) for source in self._sources]
 
 
-def current_client() -> Any:
+def client_of(scheduler: Any = None) -> Any:
+    """A client for an address, or the one that is given, or else the current one if there is any."""
+    if isinstance(scheduler, distributed.Client):
+        return scheduler
+    if scheduler is not None:
+        return distributed.Client(scheduler, set_as_default=False)
     try:
         return distributed.get_client()
     except ValueError:
         return None
-
-
-@contextmanager
-def connected(address: str) -> Iterator[None]:
-    """Make the scheduler at `address` the current one."""
-    with distributed.Client(address, timeout=10):
-        yield
 
 
 def blocks_of(collection: Any) -> list[Any]:

@@ -63,7 +63,7 @@ def bs(
     from scipy.interpolate import BSpline
 
     least = degree + include_intercept
-    count = 0 if df is None and knots is None else _knot_count(df, knots, least)
+    count = 0 if df is None and knots is None else knot_count(df, knots, least)
     breaks = _breaks(x, weights, count, knots, lower_bound, upper_bound)
     # A knot on a bound would only add a column of zeros.
     inner = breaks[(breaks > breaks[0]) & (breaks < breaks[-1])]
@@ -85,7 +85,7 @@ def ns(
     """Natural cubic splines with R's span. A coefficient is the rise from the lower bound to a knot."""
     from scipy.interpolate import CubicSpline
 
-    breaks = np.unique(_breaks(x, weights, _knot_count(df, knots, 1), knots, lower_bound, upper_bound))
+    breaks = np.unique(_breaks(x, weights, knot_count(df, knots, 1), knots, lower_bound, upper_bound))
     return _piecewise(CubicSpline(breaks, np.eye(len(breaks))[:, 1:], bc_type="natural"), breaks, 3, "linear")
 
 
@@ -105,7 +105,7 @@ def _regression_spline(is_cyclic: bool) -> Callable[..., Piecewise]:
 
         if constraints not in (None, "center"):
             raise ValueError("the only constraint is 'center'")
-        count = _knot_count(df, knots, 2 - is_cyclic - bool(constraints))
+        count = knot_count(df, knots, 2 - is_cyclic - bool(constraints))
         distinct = np.unique(x)
         breaks = np.unique(_breaks(distinct, np.ones(len(distinct)), count, knots, lower_bound, upper_bound))
         heights = np.eye(len(breaks) - is_cyclic)
@@ -137,7 +137,7 @@ def _piecewise_values(spline: Any, x: Array, is_cyclic: bool) -> Array:
     return spline(inside) + (x - inside)[:, None] * spline(inside, 1)
 
 
-def _knot_count(df: int | None, knots: Sequence[float] | None, least: int) -> int:
+def knot_count(df: int | None, knots: Sequence[float] | None, least: int) -> int:
     if (df is None) == (knots is None):
         raise ValueError("give either df or knots")
     if df is not None and df < max(least, 1):

@@ -42,7 +42,10 @@ def learn_schema(
     is_refit: bool = False,
 ) -> Schema:
     """Rows of zero weight teach nothing. A refit, to part of the rows, may lack a chosen reference level."""
-    learner = _Learner(values, weights, is_refit, variables)
+    return schema_from(Learner(values, weights, is_refit, variables), terms, offset)
+
+
+def schema_from(learner: "Learner", terms: Terms, offset: str | None) -> Schema:
     sources = terms.sources
     factors = tuple(learner.factor(source) for source in sources)
     places = {source: at for at, source in enumerate(sources)}
@@ -52,7 +55,7 @@ def learn_schema(
         members = tuple(places[source] for source in term)
         name = ":".join(source.name for source in term)
         learned.append(Term(name, members, _new_products(members, factors, spanned)))
-    schema = Schema(dict(variables), factors, tuple(learned), terms.has_intercept, offset)
+    schema = Schema(dict(learner.kinds), factors, tuple(learned), terms.has_intercept, offset)
     if schema.size > MOST_COLUMNS:
         widest = max(schema.blocks, key=lambda block: block.width).term.name
         raise ModelError(
@@ -63,7 +66,7 @@ def learn_schema(
 
 
 def learn_expression(expression: Expression, values: Values, weights: Array) -> Expression:
-    return with_learned_constants(expression, _Learner(values, weights, is_refit=False, kinds={}).statistic)
+    return with_learned_constants(expression, Learner(values, weights, is_refit=False, kinds={}).statistic)
 
 
 def _new_products(
@@ -93,7 +96,7 @@ def _completes(piece: tuple[Part, ...], other: tuple[Part, ...]) -> bool:
 
 
 @dataclass
-class _Learner:
+class Learner:
     values: Values
     weights: Array
     is_refit: bool
@@ -115,12 +118,12 @@ class _Learner:
         if source.basis is None and not isinstance(column, Coded):
             return Factor(source.name, expression)
         try:
-            return self._with_basis(source, expression, column)
+            return self.with_basis(source, expression, column)
         except (TypeError, ValueError) as error:
             cause = str(error).split("() ", 1)[-1].rstrip(".")
             raise ModelError(f"Cannot build {quoted(source.name)}: {cause}.") from error
 
-    def _with_basis(self, source: Source, expression: Expression, column: Array | Coded) -> Factor:
+    def with_basis(self, source: Source, expression: Expression, column: Array | Coded) -> Factor:
         if source.basis in (None, "C"):
             coded = as_coded(column[self._counted])
             levels = _levels(coded, self.is_refit, *source.arguments, **source.options)
@@ -149,12 +152,17 @@ class _Learner:
         x, weights = self._finite(column)
         if name in ("min", "max", "median"):
             return quantiles(x, weights, np.array([{"min": 0, "median": 0.5, "max": 1}[name]]))[0]
-        mean = np.average(x, weights=weights)
-        if name == "mean":
-            return mean
-        total = max(weights.sum(), len(x))
-        variance = np.average((x - mean * (name == "std")) ** 2, weights=weights)
-        return np.sqrt(variance * total / max(total - float(ddof.value), 1.0)) or 1.0
+        return moment(name, x, weights, len(x), float(ddof.value))
+
+
+def moment(name: str, x: Array, weights: Array, n_rows: int, ddof: float) -> float:
+    """The "mean", the "std", or the "rms", which is the spread about zero."""
+    mean = np.average(x, weights=weights)
+    if name == "mean":
+        return mean
+    total = max(weights.sum(), n_rows)
+    variance = np.average((x - mean * (name == "std")) ** 2, weights=weights)
+    return np.sqrt(variance * total / max(total - ddof, 1.0)) or 1.0
 
 
 def _levels(

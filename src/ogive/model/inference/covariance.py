@@ -1,11 +1,14 @@
 """The covariance of the estimates, from the model or from the residuals, and each row's influence."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, xlogy
 
 from ogive.engine.inference import Information
 from ogive.model.errors import ModelError
+from ogive.model.observations import Observations
 from ogive.model.recipe import Fitted
 from ogive.model.record import Account
 from ogive.model.variables import Array
@@ -62,26 +65,40 @@ def _residuals(y: Array, scores: Array) -> Array:
 
 
 def _sandwich(fitted: Fitted, account: Account, information: Information) -> Array:
+    observations: Any = fitted.observations
+    factor, cov = _correction(fitted, account), str(account.cov)
+    if fitted.loss.stand_in is not None:
+        return factor * observations.sandwich(information, cov)
+    residual = robust_residuals(observations, _scores(fitted), information, cov)
+    return factor * information.sandwich(residual, observations.clusters)
+
+
+def robust_residuals(observations: Observations, scores: Array, information: Information, cov: str) -> Array:
     """A row of weight w counts as w rows, and a row of many trials as one."""
-    observations = fitted.observations
     weights = observations.weights
-    residual = observations.totals * _residuals(observations.y, _scores(fitted))
-    if account.cov == "cluster":
-        count = int(account.n_clusters or 0)
-        if count < 2:
-            raise ModelError("All rows are in one cluster. Cluster-robust errors need at least two.")
-        return information.sandwich(residual, observations.clusters) * (count / (count - 1))
+    residual = observations.totals * _residuals(observations.y, scores)
+    if cov == "cluster":
+        return residual
     residual /= np.sqrt(weights)
-    if account.cov == "HC3":
+    if cov == "HC3":
         room = 1 - information.leverages() / weights
         if (room < 1e-10).any():
             raise ModelError(
                 "A row has a leverage of 1, so HC3 errors do not exist. Use HC1, or fewer terms."
             )
         residual /= room
+    return residual
+
+
+def _correction(fitted: Fitted, account: Account) -> float:
+    if account.cov == "cluster":
+        count = int(account.n_clusters or 0)
+        if count < 2:
+            raise ModelError("All rows are in one cluster. Cluster-robust errors need at least two.")
+        return count / (count - 1)
     if account.cov != "HC1":
-        return information.sandwich(residual)
-    n_obs, rank = weights.sum(), len(fitted.rows) - (not fitted.schema.has_intercept)
+        return 1.0
+    n_obs, rank = fitted.observations.weights.sum(), len(fitted.rows) - (not fitted.schema.has_intercept)
     if n_obs <= rank:
         raise ModelError("HC1 errors need more observations than coefficients. Use fewer terms.")
-    return information.sandwich(residual) * (n_obs / (n_obs - rank))
+    return n_obs / (n_obs - rank)

@@ -41,7 +41,7 @@ def record_of(fitted: Fitted, prepared: Prepared, roles: Roles, options: Options
 
 
 def _account(fitted: Fitted, options: Options) -> Account:
-    clusters = fitted.observations.clusters if fitted.observations.outcome.is_plain else None
+    clusters = fitted.observations.n_clusters if fitted.observations.outcome.is_plain else None
     is_penalised = fitted.method in PENALISED
     cov: Any = None if is_penalised else options.cov if clusters is None else "cluster"
     method: Any = fitted.method
@@ -52,7 +52,7 @@ def _account(fitted: Fitted, options: Options) -> Account:
         verdict=_verdict(fitted),
         refusal=fitted.refusal,
         cov=cov,
-        n_clusters=None if clusters is None else int(clusters.max()) + 1,
+        n_clusters=clusters,
         flic=options.flic and fitted.method == "firth",
         C=fitted.C,
         l1_ratio=(options.l1_ratio or 0.0) if is_penalised else None,
@@ -104,12 +104,14 @@ def _statistics(fitted: Fitted) -> Statistics:
     else:
         value = fitted.result.loss_value
         count = (len(fitted.rows) - (not loss.design.has_intercept)) * fitted.coef.shape[1]
-    null, saturated = _null_loss(loss), _saturated_loss(observations)
+    null, is_grouped = _null_loss(loss), observations.outcome.form != "classes"
+    saturated = observations.total(_saturated_loss) if is_grouped else 0.0
+    arrangements = observations.total(_log_arrangements) if is_grouped else 0.0
     return Statistics(
         n_obs=float(observations.weights.sum()),
         class_totals=tuple(observations.class_totals().tolist()),
         n_parameters=count,
-        loglik=float(_log_arrangements(observations) - value),
+        loglik=float(arrangements - value),
         deviance=float(max(0.0, 2 * (value - saturated))),
         null_deviance=float(max(0.0, 2 * (null - saturated))),
         mcfadden_r2=float(1 - value / null) if null > 0 else 0.0,
@@ -143,15 +145,13 @@ def _null_loss(loss: Loss) -> float:
     if loss.offset is None and loss.design.has_intercept:
         totals = loss.likelihood.class_weights()
         return -xlogy(totals, totals / totals.sum()).sum()
-    null = loss.on_design(Dense(np.empty((loss.design.n_rows, 0)), loss.design.has_intercept))
+    null = loss.on_design(loss.design.select(np.empty(0, np.intp)))
     if not loss.design.has_intercept:
         return null.evaluate(np.zeros(null.shape)).loss
     return null.evaluate(engine.fit(null, Penalty.none(0), Settings(tol=1e-7)).coef).loss
 
 
 def _saturated_loss(observations: Observations) -> float:
-    if observations.outcome.form == "classes":
-        return 0.0
     y = observations.y
     return -observations.totals @ (xlogy(y, y) + xlogy(1 - y, 1 - y))
 
