@@ -142,7 +142,7 @@ def _require_room_for_report(file: str, scheduler: str | None, reading: dict[str
 
     if scheduler is not None or is_partitioned(file, read_options(file, reading)):
         raise ModelError(
-            "A report needs all rows in memory, and these would be fitted over partitions. Leave out --report, "
+            "A report needs all rows in memory, and these are in partitions. Leave out --report, "
             "or make it from a sample of the rows."
         )
 

@@ -28,3 +28,19 @@ def lazily(method: Callable[..., Array], X: Any, offset: Any, nothing: Array) ->
 
 def _predict(method: Callable[..., Array], nothing: Array, X: Any, offset: Any) -> Array:
     return method(X, offset) if X.shape[0] else nothing
+
+
+def accuracy(predict: Callable[..., Array], X: Any, y: Any, sample_weight: Any) -> float:
+    from ogive.engine.partitions.cluster import Tasks, client_of
+
+    blocks = Tasks.of_blocks(aligned_blocks(X, y=y, sample_weight=sample_weight), client_of())
+    right, total = blocks.reduce(_count_right, predict)
+    return float(right / total)
+
+
+def _count_right(block: tuple[Any, ...], predict: Callable[..., Array]) -> Array:
+    _, X, y, weights = block
+    if not X.shape[0]:
+        return np.zeros(2)
+    weights = np.broadcast_to(1.0 if weights is None else weights, X.shape[0])
+    return np.array((weights @ (predict(X) == np.ravel(y)), weights.sum()))

@@ -47,6 +47,14 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             return self._lazily(self.predict_log_proba, X, offset)
         return log_probabilities(self._predict(X, offset))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The weighted share of rows that are predicted rightly."""
+        if not is_collection(X):
+            return super().score(X, y, sample_weight)
+        from ogive.estimators.lazy import accuracy
+
+        return accuracy(self.predict, X, y, sample_weight)
+
     @property
     def coef_names_(self) -> Array:
         """A name for each column of `coef_`, such as `age` or `sex[male]`."""
@@ -101,7 +109,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         from ogive.estimators.lazy import lazily
 
         check_is_fitted(self, "coef_")
-        nothing = np.empty((0, len(self.classes_)))
+        nothing: Array = np.empty((0, len(self.classes_)))
         if method == self.predict:
             nothing = self.classes_[:0]
         elif method == self.decision_function and len(self.classes_) == 2:

@@ -105,7 +105,9 @@ class LogisticRegression(LinearClassifier):
         check_parameters(type(self).__name__, vars(self))
         C, l1_ratio = self._strength()
         self._warn_of_overridden(C, l1_ratio)
-        training = read_training(X, y, sample_weight, offset, self.class_weight, self.fit_intercept, allow_partitions=True)
+        training = read_training(
+            X, y, sample_weight, offset, self.class_weight, self.fit_intercept, allow_partitions=True
+        )
         net = make_net(training.columns, l1_ratio, self.standardize, self.penalty_factor, self.bounds)
         settings = make_settings(self.tol, self.max_iter, self.verbose)
         with thread_limit(self.n_jobs):

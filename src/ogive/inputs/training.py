@@ -32,8 +32,8 @@ def read_training(
     if is_collection(X):
         if not allow_partitions:
             raise ValueError(
-                "This needs all rows in memory, and X is a Dask collection. Call its compute(), on a sample if "
-                "need be. LogisticRegression, regularization_path and separation work on partitions."
+                "This needs all rows in memory, and X is a Dask collection. Compute a sample of it. "
+                "LogisticRegression, regularization_path and separation work on partitions."
             )
         from ogive.inputs.partitioned import read_partitioned
 

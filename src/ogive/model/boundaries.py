@@ -66,7 +66,7 @@ def straight_boundaries(data: Any, target: str, time_limit: float = 10.0, **read
     options = read_options(data, reading, for_frames=("categorical", "drop"))
     if is_partitioned(data, options):
         raise ModelError(
-            "The search for the best boundary needs all rows in memory, and these are too many. Use a sample, "
+            "The best boundary needs all rows in memory, and these are too many. Use a sample, "
             "or `ogive fit`, which checks data of any size for separation."
         )
     prepared = prepare(f"{backticked(target)} ~ .", data, Roles(), None, options, {}, screen_numbers=True)

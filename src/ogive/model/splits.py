@@ -26,7 +26,9 @@ class Split:
 
 
 def default_shares(observations: Observations, n_columns: int) -> list[float]:
-    return shares_for(np.count_nonzero(observations.weights), n_columns, len(observations.outcome.classes))
+    return shares_for(
+        int(np.count_nonzero(observations.weights)), n_columns, len(observations.outcome.classes)
+    )
 
 
 def shares_for(n_rows: int, n_columns: int, n_classes: int) -> list[float]:

@@ -37,7 +37,9 @@ def spanning_sample(loss: PartitionedLoss) -> Loss:
         null = null[:, (reach @ np.abs(null) > 0) & (loss.design.has_intercept | (null[0] == 0))]
         if not null.size:
             return sample
-        probe = null @ (np.random.default_rng(0).uniform(1, 2, (null.shape[1], 1)).T / (reach @ np.abs(null))).T
+        probe = (
+            null @ (np.random.default_rng(0).uniform(1, 2, (null.shape[1], 1)).T / (reach @ np.abs(null))).T
+        )
         if not (others := loss.reduce(_rows_off, probe, _quota(loss))):
             return sample
         sample = joined([sample, *others], loss.design.centre)

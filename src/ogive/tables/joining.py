@@ -39,7 +39,7 @@ def refuse_case_variants(name: str, levels: Sequence[str], level_case: str | Non
         if first.setdefault(key, level) != level:
             raise TableError(
                 f"Column {quoted(name)} has {quoted(first[key])} in one file or part and {quoted(level)} in "
-                f"another. If they mean the same, spell them alike; if not, use {option('level_case', 'keep')}."
+                f"another. Spell them alike or, if they differ, use {option('level_case', 'keep')}."
             )
 
 

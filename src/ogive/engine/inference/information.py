@@ -46,7 +46,7 @@ class Information:
         return gradient_in_table(self.loss.hessian_product(self._curvature, direction))
 
     def on_rows(self, loss: Loss | None) -> "Information":
-        """The same information for the rows of another loss, or for none, which makes it small enough to send."""
+        """The same information for the rows of another loss. With none, it is small enough to send."""
         other: Any = copy(self)
         other.loss, other._point, other._curvature = loss, None, None
         if loss is not None:

@@ -134,7 +134,8 @@ class _Stored:
         item = apply(self._steps, self._source())
         if self._store is not None:
             # This also lets go of an earlier store that the source read from.
-            self._store, self._steps, self._source = None, (), self._store.put(item)
+            self._source = self._store.put(item)
+            self._store, self._steps = None, ()
         return item
 
 

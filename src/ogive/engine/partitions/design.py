@@ -60,7 +60,7 @@ class PartitionedDesign(Design):
             self._variances = np.where(variances > (1e-12 * mean) ** 2, variances, 0.0)
         return self._variances
 
-    def _elsewhere(self, *_: Any) -> NoReturn:
+    def _elsewhere(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("This needs all rows in memory, and they are in partitions.")
 
     block = take = to_sparse = scarcity = _elsewhere
@@ -88,7 +88,7 @@ def joined_designs(designs: Sequence[Any], centre: Array | None = None) -> Desig
 
 
 def widest(ranges: Sequence[tuple[Array, Array]]) -> Array:
-    both = np.array(ranges)
+    both: Array = np.array(ranges)
     return np.array((both[:, 0].min(axis=0), both[:, 1].max(axis=0)))
 
 

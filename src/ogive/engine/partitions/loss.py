@@ -26,7 +26,7 @@ _NO_SCORES = np.empty((0, 0))
 
 @dataclass
 class _Sums(Point):
-    """A point without its rows' scores. `move` is the largest change in one since the coefficients `since`."""
+    """A point without its rows' scores. `move` is their largest change from the coefficients `since`."""
 
     largest_score: float
     since: Array | None
@@ -43,7 +43,9 @@ class PartitionedLoss(Loss):
     design: PartitionedDesign
     stand_in: Loss
 
-    def __init__(self, parts: Partitions, design: Any, totals: Array, offset: Array | None, sample: Loss) -> None:
+    def __init__(
+        self, parts: Partitions, design: Any, totals: Array, offset: Array | None, sample: Loss
+    ) -> None:
         super().__init__(design, _likelihood(np.arange(len(totals)), len(totals), totals), offset)
         self.parts, self.stand_in = parts, sample.on_design(design.sample)
         self._last: _Sums | None = None
@@ -90,7 +92,7 @@ class PartitionedLoss(Loss):
 def require_few_coefficients(n_columns: int, n_outputs: int) -> None:
     if (count := (n_columns + 1) * n_outputs) > LARGEST_HESSIAN:
         raise ValueError(
-            f"A fit over partitions is limited to {LARGEST_HESSIAN:,} coefficients, and this one has {count:,}. "
+            f"A fit over partitions is limited to {LARGEST_HESSIAN:,} coefficients, not {count:,}. "
             "Use fewer columns or levels, or fit a sample of the rows in memory."
         )
 

@@ -16,7 +16,7 @@ from ogive.dask_types import is_collection
 from ogive.engine.partitions import Partitions
 from ogive.model.disguises import refuse_disguised
 from ogive.model.errors import ModelError, NoUsableRowsError, argument
-from ogive.model.formula.expressions import Column, Expression, evaluate, with_learned_constants
+from ogive.model.formula.expressions import Column, Expression, columns_of, evaluate, with_learned_constants
 from ogive.model.formula.parsing import Formula
 from ogive.model.formula.schema import Schema
 from ogive.model.outcome import MOST_CLASSES, Outcome
@@ -101,7 +101,7 @@ def prepare_partitions(
     terms, kinds, left_out = choose_terms(formula, frame, wanted, roles, screen_numbers, counters)
     parts = read.map(_complete, kinds, roles).map(_usable)
     expression = with_learned_constants(formula.outcome.expression, lambda *how: statistic(parts, *how))
-    categories = [each.expression.column for each in terms.sources if _is_category(each, kinds)]
+    categories = [columns_of(each.expression)[0] for each in terms.sources if _is_category(each, kinds)]
     found = read.map(_complete, kinds, roles).reduce(
         _census, expression, categories, roles, combine=_together
     )
@@ -227,7 +227,7 @@ def _census(rows: Any, outcome: Expression, categories: list[str], roles: Roles)
     values: Values = rows.values
     column = evaluate(outcome, values)
     if isinstance(column, Coded):
-        classes = levels_in(column, "the outcome")
+        classes: Any = levels_in(column, "the outcome")
     else:
         classes = np.sort(pd.unique(column))
         classes = np.append(classes[:MOST_CLASSES], classes[-1])

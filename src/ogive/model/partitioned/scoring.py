@@ -26,7 +26,7 @@ def lazily(method: Callable[..., Any], data: Any) -> Any:
 
 
 def in_batches(method: Callable[[Any], Any], path: Any, options: ReadOptions) -> Iterator[Any]:
-    """A model's method for each piece of the files, with the rows numbered through and one warning for all."""
+    """A model's method for each piece of the files, with the rows numbered through and one warning."""
     start, complaints = 0, []
     for piece in (piece for file in files_of(path) for piece in pieces_of(file, options.memory_limit)):
         with warnings.catch_warnings(record=True) as caught:

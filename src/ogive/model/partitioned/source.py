@@ -65,5 +65,6 @@ def _client(scheduler: Any) -> Any:
         if isinstance(error, ModelError):
             raise
         raise ModelError(
-            f"Cannot reach a Dask scheduler at {scheduler} ({error}). Give the address that `dask scheduler` prints."
+            f"Cannot reach a Dask scheduler at {scheduler} ({error}). "
+            "Give the address that `dask scheduler` prints."
         ) from error
