@@ -104,7 +104,9 @@ def choose_terms(
 
 
 def unpadded(values: Mapping[str, Array | Coded]) -> dict[str, Array | Coded]:
-    return {name: column.unpadded() if isinstance(column, Coded) else column for name, column in values.items()}
+    return {
+        name: column.unpadded() if isinstance(column, Coded) else column for name, column in values.items()
+    }
 
 
 def outcome_of(
