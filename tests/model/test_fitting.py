@@ -309,7 +309,7 @@ def test_auto_leaves_a_slow_firth_fit_to_those_who_ask(monkeypatch):
 
 
 def test_firth_climbs_past_the_plain_limit_of_iterations(monkeypatch):
-    monkeypatch.setattr(recipe, "_FOR_TABLES", Settings(tol=1e-7, max_iter=2))
+    monkeypatch.setattr(recipe, "FOR_TABLES", Settings(tol=1e-7, max_iter=2))
     assert ogive.fit("smoker ~ age + dose", people(30), method="firth").converged
 
 

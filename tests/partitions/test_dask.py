@@ -97,6 +97,14 @@ def test_frames_with_categories_and_lazy_predictions(how, people, cuts):
     assert found.score(frame[columns], frame.kind) == expected.score(rows[columns], rows.kind)
 
 
+def test_padded_levels_and_long_ids_mean_the_same_in_every_partition(people, same_model):
+    frame = people.dropna().assign(firm=lambda rows: rows.firm + 10**17)
+    frame.loc[6000:, "city"] = " " + frame.city
+    found = ogive.fit(FORMULA, spread([frame.loc[:5999], frame.loc[6000:]]), cluster="firm")
+    same_model(found, ogive.fit(FORMULA, frame, cluster="firm"))
+    assert found.record.account.n_clusters == 150
+
+
 def test_a_path_and_the_check_for_separation():
     X, y = arrays(2)
     lazy = da.from_array(X, (HEIGHTS, 6))

@@ -23,6 +23,9 @@ class Point:
     gradient: Array
     scores: Array = field(repr=False)
 
+    def largest_score(self) -> float:
+        return np.abs(self.scores).max()
+
 
 class Loss:
     """The negative log-likelihood as a function of the design's coefficients.
@@ -72,9 +75,6 @@ class Loss:
     def hessian_product(self, curvature: Curvature, direction: Array) -> Array:
         moves = np.empty((self.design.n_rows, self.shape[1]), direction.dtype)
         return self.design.sweep(direction, moves, curvature.apply)
-
-    def largest_score(self, point: Point) -> float:
-        return np.abs(point.scores).max()
 
     def largest_move(self, before: Point, after: Point) -> float:
         """The largest change in the score of a row that counts."""

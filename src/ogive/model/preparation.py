@@ -64,7 +64,7 @@ def prepare(
     values, rows, intake = complete_rows(source, kinds, roles, left_out)
     if source.table is None:
         refuse_disguised(frame, values, [*terms.columns, *left_out], _only_as_levels(terms.sources, roles))
-        values = unpadded(values)
+        values |= {name: column.unpadded() for name, column in values.items() if isinstance(column, Coded)}
     expression = learn_expression(formula.outcome.expression, values, row_weights(values, roles, len(rows)))
     outcome = outcome_of(formula, expression, frame, kinds, evaluate(expression, values), event, roles, order)
     if roles.strata is not None:
@@ -101,12 +101,6 @@ def choose_terms(
     labels = _only_as_levels(terms.sources, roles)
     kinds |= {name: "category" for name in labels if has_long_integers(frame[name])}
     return terms, kinds, left_out
-
-
-def unpadded(values: Mapping[str, Array | Coded]) -> dict[str, Array | Coded]:
-    return {
-        name: column.unpadded() if isinstance(column, Coded) else column for name, column in values.items()
-    }
 
 
 def outcome_of(

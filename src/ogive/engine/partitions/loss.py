@@ -28,10 +28,13 @@ _NO_SCORES = np.empty((0, 0))
 class _Sums(Point):
     """A point without its rows' scores. `move` is their largest change from the coefficients `since`."""
 
-    largest_score: float
+    largest: float
     since: Array | None
     move: float
     hessian: Array | None
+
+    def largest_score(self) -> float:
+        return self.largest
 
 
 class PartitionedLoss(Loss):
@@ -70,9 +73,6 @@ class PartitionedLoss(Loss):
 
     def hessian_product(self, curvature: Any, direction: Array) -> Array:
         return self.reduce(_hessian_product, curvature.coef, direction)
-
-    def largest_score(self, point: Any) -> float:
-        return point.largest_score
 
     def largest_move(self, before: Point, after: Any) -> float:
         if before is after:
@@ -154,7 +154,7 @@ def _evaluate(loss: Loss, coef: Array, since: Array | None, with_hessian: bool) 
         point = loss.evaluate(coef)
         hessian = loss.hessian(loss.curvature(point)) if with_hessian else None
         move = np.inf if since is None else loss.largest_move(_scored(loss, since), point)
-        return point.loss, point.gradient, hessian, [(loss.largest_score(point), move)]
+        return point.loss, point.gradient, hessian, [(point.largest_score(), move)]
 
 
 def _hessian(loss: Loss, coef: Array) -> Array:

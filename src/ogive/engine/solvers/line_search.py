@@ -73,7 +73,7 @@ class _Line:
             # The minimum of the parabola through both ends, but no absurd jump in the scores.
             fall, move = -self.slope * refused.length, self.loss.largest_move(self.start, refused.point)
             parabola = np.divide(fall, 2 * (refused.value - self.value + fall))
-            sane = (10 + self.loss.largest_score(self.start)) / max(move, 1.0)
+            sane = (10 + self.start.largest_score()) / max(move, 1.0)
             trial = self.visit(refused.length * min(max(0.1, parabola), 0.5, sane if sane > 0 else 0.1))
             if self.accepts(trial):
                 return self._approach_wall(trial, refused) if move > _WALL_MOVE else trial

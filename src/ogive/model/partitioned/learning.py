@@ -83,7 +83,7 @@ def merged_levels(found: list[_Levels], is_file: bool) -> Coded:
     keys = (float, None) if is_file or found[0].is_numbered else (None, float)
     used = {level for each in found for level in each.used}
     levels = tuple(level for level in merged_order((each.order for each in found), keys) if level in used)
-    return Coded(np.arange(len(levels)), levels)
+    return Coded(np.arange(len(levels)), levels).unpadded()
 
 
 def statistic(parts: Partitions, name: str, expression: Expression, ddof: Constant) -> float:

@@ -39,7 +39,6 @@ from ogive.model.preparation import (
     is_ordered,
     outcome_of,
     row_weights,
-    unpadded,
 )
 from ogive.model.record import Intake, Roles
 from ogive.model.sources import Data, as_frame
@@ -111,7 +110,6 @@ def prepare_partitions(
     values = complete_rows(Data(frame), kinds, roles, {})[0]
     if is_frame:
         refuse_disguised(frame, values, [*terms.columns, *left_out], wanted.labels)
-        values = unpadded(values)
     classes = _classes(evaluate(expression, values), found.classes, not is_frame)
     if not is_frame:
         for name, column in {**levels, formula.outcome.name: classes}.items():
@@ -134,7 +132,8 @@ def prepare_partitions(
 def cluster_keys(column: Array | Coded) -> Array:
     """A number for each row's cluster that is the same in every partition."""
     if isinstance(column, Coded):
-        return pd.util.hash_array(np.array(column.levels, dtype=object), categorize=False)[column.codes]
+        bare = np.array([level.strip(" ") for level in column.levels], dtype=object)
+        return pd.util.hash_array(bare, categorize=False)[column.codes]
     return pd.util.hash_array(column + 0.0)
 
 
@@ -194,7 +193,6 @@ def _complete(read: _Read, kinds: Mapping[str, Kind], roles: Roles) -> Rows | No
         values, rows, intake = complete_rows(read.data, kinds, roles, {})
     except NoUsableRowsError as error:
         return error
-    values = unpadded(values) if read.data.table is None else values
     weights = row_weights(values, roles, len(rows))
     return Rows(
         read.number, values, weights if roles.trials is None else weights * values[roles.trials], intake
