@@ -105,6 +105,19 @@ def test_padded_levels_and_long_ids_mean_the_same_in_every_partition(people, sam
     assert found.record.account.n_clusters == 150
 
 
+def test_ordinal_and_conditional_models_are_refused_but_an_ordinal_one_predicts(people):
+    rows = people.dropna().astype({"kind": pd.CategoricalDtype(["z", "x", "y"], ordered=True)})
+    frame = spread([rows.iloc[:4000], rows.iloc[4000:]])
+    with pytest.raises(ModelError, match="An ordinal model needs all rows"):
+        ogive.fit("kind ~ dose", frame)
+    assert ogive.fit("C(kind) ~ dose", frame).classes == ("z", "x", "y")
+    ordinal = ogive.fit("kind ~ dose", rows)
+    pd.testing.assert_frame_equal(ordinal.predict_proba(frame).compute(), ordinal.predict_proba(rows))
+    assert ordinal.evaluate(frame).log_loss == pytest.approx(ordinal.evaluate(rows).log_loss)
+    with pytest.raises(ModelError, match="needs them all in memory"):
+        ogive.fit("y ~ dose", rows.iloc[::10], strata="firm").predict(frame)
+
+
 def test_a_path_and_the_check_for_separation():
     X, y = arrays(2)
     lazy = da.from_array(X, (HEIGHTS, 6))
@@ -185,7 +198,7 @@ def test_losing_a_worker_changes_no_bit(client, folder, caplog):
     expected = ogive.fit(FORMULA, folder, cov="HC1", scheduler=client)
     lost = []
 
-    class Saboteur(logging.Handler):
+    class KillsAWorker(logging.Handler):
         def emit(self, record):
             if record.getMessage() == "evaluate" and not lost:
                 holders = {address: len(keys) for address, keys in client.has_what().items()}
@@ -195,12 +208,15 @@ def test_losing_a_worker_changes_no_bit(client, folder, caplog):
                 )
                 client.sync(nanny.process.process.kill)
 
-    logger, handler = logging.getLogger("ogive.passes"), Saboteur()
+    logger, handler = logging.getLogger("ogive.passes"), KillsAWorker()
     logger.addHandler(handler)
     try:
         with caplog.at_level(logging.DEBUG, "ogive.passes"):
             found = ogive.fit(FORMULA, folder, cov="HC1", scheduler=client)
     finally:
         logger.removeHandler(handler)
+    client.wait_for_workers(
+        2, timeout=120
+    )  # its replacement, which should not still be starting at the close
     assert lost[0] not in client.nthreads()
     pd.testing.assert_frame_equal(found.coefficients(), expected.coefficients(), check_exact=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.model.errors import NoUsableRowsError
+from ogive.model.errors import ModelError, NoUsableRowsError
 from ogive.model.observations import Observations
 from ogive.model.outcome import Label
 from ogive.model.scoring import decide

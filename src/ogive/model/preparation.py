@@ -119,7 +119,9 @@ def outcome_of(
             f"The outcome {quoted(formula.outcome.name)} is a date. Choose one with a few classes."
         )
     originals = _originals(expression, frame, kinds)
-    return learn_outcome(formula.outcome.name, expression, variables, column, event, roles.trials, originals, order)
+    return learn_outcome(
+        formula.outcome.name, expression, variables, column, event, roles.trials, originals, order
+    )
 
 
 def conventions_of(options: ReadOptions) -> Conventions:

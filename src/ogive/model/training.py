@@ -71,7 +71,14 @@ class Training:
         unscored = round(max(0.0, float(held - cases.weights.sum())) / held, 12) * held
         threshold = record.threshold if record.outcome.is_binary else None
         how = self.described(record, shares, seed)
-        return Evaluation(record.outcome.classes, threshold, how, round(unscored, 3), cases, record.outcome.strata is not None)
+        return Evaluation(
+            record.outcome.classes,
+            threshold,
+            how,
+            round(unscored, 3),
+            cases,
+            record.outcome.strata is not None,
+        )
 
     @staticmethod
     def described(record: Record, shares: list[float], seed: int) -> str:

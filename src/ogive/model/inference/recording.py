@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from ogive import engine
-from ogive.engine import Dense, Loss, Penalty, Settings
+from ogive.engine import Loss, Penalty, Settings
 from ogive.engine.designs.cuts import Cuts
 from ogive.engine.inference import against_baseline
 from ogive.engine.set_loss import SetLoss

@@ -75,7 +75,9 @@ def together(first: Any, second: Any) -> Any:
 def evaluation_of(sums: Sums, record: Record, how: str, n_unscored: float) -> Evaluation:
     outcome = record.outcome
     threshold = record.threshold if outcome.is_binary else None
-    return SummedEvaluation(outcome.classes, threshold, how, n_unscored, Cases.joined(sums.samples), sums=sums)
+    return SummedEvaluation(
+        outcome.classes, threshold, how, n_unscored, Cases.joined(sums.samples), sums=sums
+    )
 
 
 def _thinned(cases: Cases, rows: Array, quota: int) -> Cases:

@@ -40,7 +40,8 @@ class PartitionedObservations:
     weights: Array
     totals: Array
     n_clusters: int | None
-    positions = np.array([-1])
+    # No row has a number or a cluster of its own here.
+    positions, clusters = np.array([-1]), None
 
     def class_totals(self) -> Array:
         return self.totals

@@ -117,7 +117,7 @@ def prepare_partitions(
     outcome = outcome_of(formula, expression, frame, kinds, classes, event, roles)
     if is_frame and not outcome.is_binary and is_ordered(formula.outcome, frame):
         raise ModelError(
-            f"An ordinal model needs all rows in memory. To ignore the order, use C({outcome.name}) as the outcome."
+            f"An ordinal model needs all rows in memory. To ignore the order, model C({outcome.name})."
         )
     predictors = {name: kinds[name] for name in (*terms.columns, roles.offset) if name is not None}
     schema = learn_from_all(terms, predictors, values, roles.offset, parts, levels)
