@@ -118,6 +118,13 @@ def test_ordinal_and_conditional_models_are_refused_but_an_ordinal_one_predicts(
         ogive.fit("y ~ dose", rows.iloc[::10], strata="firm").predict(frame)
 
 
+def test_columns_of_one_parquet_frame_stay_aligned(people, folder):
+    frame, rows = dd.read_parquet(folder), people[["year", "city", "ward", "shift"]]
+    found = ogive.LogisticRegression().fit(frame[list(rows)], frame.y, frame.w)
+    expected = ogive.LogisticRegression().fit(rows, people.y, people.w)
+    np.testing.assert_allclose(found.coef_, expected.coef_, atol=1e-6)
+
+
 def test_a_path_and_the_check_for_separation():
     X, y = arrays(2)
     lazy = da.from_array(X, (HEIGHTS, 6))

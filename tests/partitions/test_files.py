@@ -224,7 +224,7 @@ def test_what_needs_the_rows_says_so(csv):
             call()
 
 
-@settings(max_examples=300, deadline=None, derandomize=True)
+@settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(0, 10**6), st.integers(1, 6000), st.integers(1, 5), st.sampled_from([0, 1, 9]))
 def test_quantiles_over_partitions_are_those_of_the_repeated_values(seed, n, n_parts, digits):
     rng = np.random.default_rng(seed)

@@ -59,7 +59,7 @@ def aligned_blocks(X: Any, **others: Any) -> list[list[Any]]:
     """The blocks of X, and those of each other argument for the same rows."""
     from ogive.engine.partitions.cluster import blocks_of
 
-    own = blocks_of(X)
+    own = blocks_of(X, alone=not any(map(is_collection, others.values())))
     return [own, *(_like(X, len(own), name, other) for name, other in others.items())]
 
 
@@ -76,7 +76,7 @@ def _like(X: Any, count: int, name: str, other: Any) -> list[Any]:
         if hasattr(other, "chunks") and not np.isnan(other.shape[0]):
             _require_rows(name, other.shape[0], X.shape[0])
             other = other.rechunk({0: heights})
-    if not is_collection(other) or len(blocks := blocks_of(other)) != count:
+    if not is_collection(other) or len(blocks := blocks_of(other, alone=False)) != count:
         raise ValueError(
             f"{name} must be a Dask collection with the same partitions as X. Take both from one frame, or "
             "give arrays of known lengths with to_dask_array(lengths=True)."

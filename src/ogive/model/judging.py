@@ -8,7 +8,7 @@ import numpy as np
 from ogive.model.errors import NoUsableRowsError, counted
 from ogive.model.evaluation import Cases, Evaluation
 from ogive.model.preparation import complete_rows, observe
-from ogive.model.record import Record
+from ogive.model.record import Record, Roles
 from ogive.model.scoring import known_levels, score
 from ogive.model.sources import Data, read_known
 from ogive.model.variables import is_missing, read_column
@@ -22,11 +22,17 @@ def evaluate_on(record: Record, source: Any, options: ReadOptions) -> tuple[Eval
     return judge(record, data, "the data given" if data.table is None else data.table.source)
 
 
-def read_to_judge(record: Record, source: Any, options: ReadOptions) -> Data:
+def _own_columns(record: Record) -> tuple[Roles, dict[str, Any]]:
+    """The roles that matter to an evaluation, and the kinds of its columns other than the predictors."""
     outcome, roles = record.outcome, replace(record.roles, offset=None, cluster=None)
     own = dict.fromkeys(roles.columns, "number") | outcome.variables
     if outcome.strata is not None:
         own[outcome.strata] = record.variables[outcome.strata]
+    return roles, own
+
+
+def read_to_judge(record: Record, source: Any, options: ReadOptions) -> Data:
+    outcome, (roles, own) = record.outcome, _own_columns(record)
     kinds: Any = own | record.schema.variables
     levels = known_levels(record.schema) | dict.fromkeys(outcome.variables, outcome.levels)
     optional = {roles.weights} - {None, *record.schema.variables, roles.trials}
@@ -36,8 +42,7 @@ def read_to_judge(record: Record, source: Any, options: ReadOptions) -> Data:
 
 
 def judge(record: Record, data: Data, how: str) -> tuple[Evaluation, str | None]:
-    outcome, roles = record.outcome, replace(record.roles, offset=None, cluster=None)
-    own = dict.fromkeys(roles.columns, "number") | outcome.variables
+    outcome, (roles, own) = record.outcome, _own_columns(record)
     if roles.weights is not None and roles.weights not in data.frame:
         how += f" (it has no column {quoted(roles.weights)}, so each row counts once)"
         roles = replace(roles, weights=None)
@@ -45,11 +50,11 @@ def judge(record: Record, data: Data, how: str) -> tuple[Evaluation, str | None]
     if len(scored.index) and not scored.is_scored.any():
         raise NoUsableRowsError(f"There is nothing to evaluate, as {scored.complaint()}")
     own = {name: kind for name, kind in own.items() if name in data.frame}
-    if all(is_missing(read_column(data.frame[name], own[name])).all() for name in outcome.variables):  # type: ignore[arg-type]
+    if all(is_missing(read_column(data.frame[name], own[name])).all() for name in outcome.variables):
         raise NoUsableRowsError(
             f"No row has a usable value of {quoted(outcome.name)}, so there is nothing to compare with."
         )
-    values, index, intake = complete_rows(data, own, roles, {})  # type: ignore[arg-type]
+    values, index, intake = complete_rows(data, own, roles, {})
     observations = observe(outcome, values, roles, index, data.frame.index)
     rows = np.flatnonzero(scored.is_scored[index])
     if scored.scores is None:

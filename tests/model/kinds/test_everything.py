@@ -74,7 +74,14 @@ def case(request):
 
 def test_no_method_is_left_out():
     methods = {name for name, value in vars(Model).items() if callable(value) and name[0] != "_"}
-    assert methods - set(USES) == {"compare", "save", "report", "training", "quick_profile"}
+    assert methods - set(USES) == {
+        "compare",
+        "save",
+        "report",
+        "training",
+        "quick_profile",
+        "prediction_batches",
+    }
 
 
 @pytest.mark.parametrize("use", USES)

@@ -69,10 +69,13 @@ def client_of(scheduler: Any = None) -> Any:
         return None
 
 
-def blocks_of(collection: Any) -> list[Any]:
-    """The partitions of a frame or series, or the blocks of rows of an array."""
+def blocks_of(collection: Any, alone: bool = True) -> list[Any]:
+    """The partitions of a frame or series, or the blocks of rows of an array.
+
+    Dask's optimiser merges a frame's partitions by the columns that are read, so it is only for one `alone`.
+    """
     if not hasattr(collection, "chunks"):
-        return collection.to_delayed()
+        return collection.to_delayed(optimize_graph=alone)
     if collection.npartitions > collection.numblocks[0]:
         collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
     return list(collection.to_delayed().ravel())
