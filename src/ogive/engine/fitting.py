@@ -144,7 +144,7 @@ def _first_point(loss: Loss, penalty: Penalty, start: Array | None, with_pilot: 
 
 def _pilot(loss: Loss, penalty: Penalty) -> Array | None:
     n_rows, n_coef = loss.design.n_rows, loss.shape[0] * loss.shape[1]
-    size = max(n_rows * _PILOT_SHARE, _PILOT_ROWS_FOR_COEFFICIENT * n_coef, 2000)
+    size = max(n_rows * _PILOT_SHARE, _PILOT_ROWS_FOR_COEFFICIENT * n_coef, min(n_rows / 8, 8000), 2000)
     if loss.stand_in is not None:
         part, size = loss.stand_in, 10 * loss.stand_in.design.n_rows  # a pass is dear, so start closer
     elif size > n_rows / 5 or pass_cost(loss) < _SMALL_PASS:

@@ -28,8 +28,9 @@ def pass_cost(loss: Loss) -> float:
 
 
 def hessian_row_cost(loss: Loss) -> float:
-    n_outputs = loss.shape[1]
-    return loss.design.gram_cost * max(1, n_outputs * (n_outputs - 1) / 3)
+    """Each pair of classes needs a Gram matrix, and small ones share much of their work."""
+    size, n_outputs = loss.shape
+    return loss.design.gram_cost * (1 + n_outputs * (n_outputs - 1) / 2 / (1.3 + 30 / size))
 
 
 def first_sample_size(loss: Loss, n_fits: int = 1) -> float:
