@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.worker import TOLERANCES
 from benchmarks.workloads import Workload, all_workloads
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -50,7 +51,7 @@ def measure(workload: Workload, peer_python: str, earlier: dict) -> dict:
         if before.get("seconds", before.get("gave_up_after", 0)) > 1.5 * leader > 0:
             results[name] = before
             continue
-        first = before.get("tolerance", 0.1)
+        first = before.get("tolerance", TOLERANCES[0])
         results[name] = ask(
             peer_python, workload=workload.name, name=name, optimum=optimum, budget=budget, first=first
         )

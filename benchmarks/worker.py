@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.workloads import Workload, all_workloads
 
 PEER_GAP = 1e-6
-TOLERANCES = [10 ** (-half / 2) for half in range(2, 29)]
+TOLERANCES = [10 ** (-half / 2) for half in range(-2, 29)]
 
 
 def timed(call):

@@ -24,12 +24,13 @@ def ogive_tool(data, tol, **settings):
     return fitted(ogive.LogisticRegression(C=C, **settings, **({"tol": tol} if tol else {})), X, y)
 
 
-def scikit_learn(solver, module="sklearn"):
+def scikit_learn(solver, module="sklearn", scale=0.1):
+    """`scale` moves the ladder of tolerances to where the solver's own begin to matter."""
+
     def tool(data, tol):
         X, y, C = data
         model = __import__(f"{module}.linear_model").linear_model.LogisticRegression
-        # Its tolerance is on the gradient of the mean loss, where 0.1 stops at once.
-        return fitted(model(C=C, solver=solver, tol=tol / 10, max_iter=2000), datasets.one_hot(X), y)
+        return fitted(model(C=C, solver=solver, tol=tol * scale, max_iter=2000), datasets.one_hot(X), y)
 
     return tool
 
@@ -66,7 +67,8 @@ def liblinear(data, tol, solver=0):
 
 PEERS = {
     **{solver: scikit_learn(solver) for solver in ("lbfgs", "newton-cholesky", "newton-cg")},
-    **{f"intelex {solver}": scikit_learn(solver, "sklearnex") for solver in ("lbfgs", "newton-cg")},
+    "intelex lbfgs": scikit_learn("lbfgs", "sklearnex", scale=1e3),
+    "intelex newton-cg": scikit_learn("newton-cg", "sklearnex"),
     "glum": glum,
     "liblinear": liblinear,
 }

@@ -21,8 +21,8 @@ from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
-# Multiply-adds below which a task costs less than waking a thread for it.
-_TASK_WORK = 400_000
+# Multiply-adds that are worth waking a second thread for, and worth each further task.
+_SHARED_WORK, _TASK_WORK = 800_000, 2_400_000
 _MOST_TASKS = 32
 
 _cap: contextvars.ContextVar[int | None] = contextvars.ContextVar("thread_cap", default=None)
@@ -41,9 +41,9 @@ _state = _State()
 
 def split_rows(n_rows: int, work: float, output_size: int = 0) -> list[slice]:
     """Ranges of rows, each worth a task and worth its own copy of the output."""
-    if work < 2 * _TASK_WORK or n_rows < 2:
+    if work < _SHARED_WORK or n_rows < 2:
         return [slice(0, n_rows)]
-    worth = min(work / _TASK_WORK, max(2, work / (200 * output_size + 1)), n_rows, _MOST_TASKS)
+    worth = max(2, min(work / max(_TASK_WORK, 200 * output_size), n_rows, _MOST_TASKS))
     count = 1 << (int(worth).bit_length() - 1)
     return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
 
