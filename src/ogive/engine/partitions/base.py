@@ -47,6 +47,8 @@ class Partitions(ABC):
     Results are combined in the order of the partitions, so where and when they ran changes no bit.
     """
 
+    fetch_cost: float  # the time to fetch a number and use it, over that to use one in memory
+
     def __init__(self, sources: Sequence[Any]) -> None:
         self._sources = sources
         self._steps: Sequence[tuple[Function, tuple[Any, ...]]] = ()
@@ -81,6 +83,8 @@ class Partitions(ABC):
 
 class Batches(Partitions):
     """Each source is a function that gives its item. Only one item is in memory at a time."""
+
+    fetch_cost = 6.0
 
     @classmethod
     def of(cls, items: Iterable[Any]) -> "Batches":

@@ -24,6 +24,8 @@ _FAN_IN = 8
 class Tasks(Partitions):
     """Each source is a `dask.delayed` value. Without a `client` they run on Dask's local threads."""
 
+    fetch_cost = 1.5
+
     def __init__(self, sources: Sequence[Any], client: Any) -> None:
         super().__init__(sources)
         self._client, self._scheduler = client, client or "threads"

@@ -12,9 +12,6 @@ from ogive.engine.designs import Dense, Design, SparseRows, Stacked
 from ogive.engine.loss import Loss
 from ogive.engine.partitions.base import Partitions, apply
 
-# Fetching a number from a file, or waiting for a round of tasks, takes about as long as this many uses of it.
-_FETCH_COST = 6
-
 
 class PartitionedDesign(Design):
     """`parts` are losses on the partitions' own designs, and `sample` holds a few of all their rows.
@@ -31,7 +28,7 @@ class PartitionedDesign(Design):
     def _describe(self, sample: Design) -> None:
         self.sample, self.centre = sample, sample.centre
         self.n_columns, self.has_intercept = sample.n_columns, sample.has_intercept
-        self.row_cost, self.gram_cost = _FETCH_COST * sample.row_cost, sample.gram_cost
+        self.row_cost, self.gram_cost = self.parts.fetch_cost * sample.row_cost, sample.gram_cost
 
     def select(self, columns: Array) -> "PartitionedDesign":
         extremes = None if self._extremes is None else self._extremes[:, columns]

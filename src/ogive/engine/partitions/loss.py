@@ -21,16 +21,22 @@ from ogive.engine.solvers.quasi_newton import has_cheap_hessian
 
 _SAMPLE_SHARE, _FEWEST_SAMPLED, _SAMPLED_FOR_COEFFICIENT = 1 / 40, 5000, 30
 _MOST_SAMPLED_VALUES = 4_000_000
+# The sum of the moves between two points bounds their distance, and spares a pass where it is short.
+_SHORT_WAY, _LONG_WAY = 0.5, 1e3
 _NO_SCORES = np.empty((0, 0))
 
 
 @dataclass
 class _Sums(Point):
-    """A point without its rows' scores. `move` is their largest change from the coefficients `since`."""
+    """A point without its rows' scores.
+
+    `move` is their largest change from the coefficients `since`, and `travel` the sum of all moves so far.
+    """
 
     largest: float
     since: Array | None
     move: float
+    travel: float
     hessian: Array | None
 
     def largest_score(self) -> float:
@@ -60,9 +66,12 @@ class PartitionedLoss(Loss):
     def evaluate(self, coef: Array) -> Point:
         since = None if self._last is None else self._last.coef
         if self._last is None or not np.array_equal(coef, self._last.coef):
-            loss, gradient, hessian, extremes = self.reduce(_evaluate, coef, since, has_cheap_hessian(self))
+            # The first point is sure to be asked for its Hessian.
+            with_hessian = since is None or has_cheap_hessian(self)
+            loss, gradient, hessian, extremes = self.reduce(_evaluate, coef, since, with_hessian)
             largest, move = np.max(extremes, axis=0)
-            self._last = _Sums(coef.copy(), loss, gradient, _NO_SCORES, largest, since, move, hessian)
+            travel = 0.0 if self._last is None else self._last.travel + move
+            self._last = _Sums(coef.copy(), loss, gradient, _NO_SCORES, largest, since, move, travel, hessian)
         return self._last
 
     def curvature(self, point: Point) -> Any:
@@ -74,11 +83,13 @@ class PartitionedLoss(Loss):
     def hessian_product(self, curvature: Any, direction: Array) -> Array:
         return self.reduce(_hessian_product, curvature.coef, direction)
 
-    def largest_move(self, before: Point, after: Any) -> float:
+    def largest_move(self, before: Any, after: Any) -> float:
         if before is after:
             return 0.0
         if after.since is before.coef:
             return after.move
+        if (bound := abs(after.travel - before.travel)) < _SHORT_WAY and before.travel < _LONG_WAY:
+            return bound
         return max(self.reduce(_largest_move, before.coef, after.coef))
 
     def on_design(self, design: Design) -> "PartitionedLoss":
