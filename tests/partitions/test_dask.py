@@ -210,10 +210,7 @@ def test_losing_a_worker_changes_no_bit(client, folder, caplog):
             if record.getMessage() == "evaluate" and not lost:
                 holders = {address: len(keys) for address, keys in client.has_what().items()}
                 lost.append(max(holders, key=holders.get))
-                nanny = next(
-                    each for each in client.cluster.workers.values() if each.worker_address == lost[0]
-                )
-                client.sync(nanny.process.process.kill)
+                client.restart_workers(lost, timeout=120)  # ends its process, with all that it holds
 
     logger, handler = logging.getLogger("ogive.passes"), KillsAWorker()
     logger.addHandler(handler)
@@ -222,8 +219,5 @@ def test_losing_a_worker_changes_no_bit(client, folder, caplog):
             found = ogive.fit(FORMULA, folder, cov="HC1", scheduler=client)
     finally:
         logger.removeHandler(handler)
-    client.wait_for_workers(
-        2, timeout=120
-    )  # its replacement, which should not still be starting at the close
     assert lost[0] not in client.nthreads()
     pd.testing.assert_frame_equal(found.coefficients(), expected.coefficients(), check_exact=True)
