@@ -164,7 +164,7 @@ def test_without_the_extra_the_error_says_how_to_install_it(csv, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "ogive.engine.partitions.cluster", raising=False)
     monkeypatch.delattr(ogive.engine.partitions, "cluster", raising=False)
-    with pytest.raises(ModelError, match=r"pip install 'ogive\[dask\]'"):
+    with pytest.raises(ModelError, match=r"pip install '\.\[dask\]'"):
         ogive.fit(FORMULA, csv, scheduler=object())
 
 

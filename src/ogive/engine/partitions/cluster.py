@@ -14,7 +14,7 @@ try:
     import distributed
 except ImportError as error:
     raise ImportError(
-        "This needs Dask and its scheduler. Install them with: pip install 'ogive[dask]'"
+        "This needs Dask and its scheduler. In ogive's folder, run: pip install '.[dask]'"
     ) from error
 
 # The most results that one task combines, or that the client receives in a pass.
