@@ -17,6 +17,7 @@ import ogive
 from ogive.engine.partitions import Batches
 from ogive.model.errors import ModelError, UnscoredRowsWarning
 from ogive.model.formula.expressions import Column
+from ogive.model.partitioned import recipe
 from ogive.model.partitioned.learning import Rows, _quantiles
 from ogive.tables import TableError
 
@@ -232,3 +233,21 @@ def test_quantiles_over_partitions_are_those_of_the_repeated_values(seed, n, n_p
     rows = [Rows(0, {"x": x[at]}, weights[at] * 1.0, None) for at in np.array_split(np.arange(n), n_parts)]
     found = _quantiles(Batches.of(rows), Column("x"), np.array([0.25, 0.5, 0.9]))
     np.testing.assert_allclose(found, np.quantile(x.repeat(weights), [0, 0.25, 0.5, 0.9, 1]), rtol=1e-10)
+
+
+@pytest.mark.parametrize("cluster", [None, "firm"])
+def test_held_out_rows_have_no_say_in_the_choice_of_C(folder, monkeypatch, cluster):
+    model = ogive.fit(PLAIN, folder, method="ridge", cluster=cluster, **SMALL)
+    seen, search_on = [], recipe.search_on
+
+    def spy(net, whole, trains, tests):
+        # At zero coefficients every row adds log 2 to the loss, which counts the rows really used.
+        seen.extend(loss.evaluate(np.zeros(loss.shape)).loss / np.log(2) for loss in (whole, trains[0]))
+        return search_on(net, whole, trains, tests)
+
+    monkeypatch.setattr(recipe, "search_on", spy)
+    judged = model.cross_validate(test_size=0.3)
+    outer, inner = seen
+    assert outer == pytest.approx(0.7 * model.n_obs, rel=0.15)
+    assert inner == pytest.approx(0.8 * outer, rel=0.15)
+    assert judged.log_loss == pytest.approx(-model.loglik / model.n_obs, rel=0.1)

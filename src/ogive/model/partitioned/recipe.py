@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ogive import engine
-from ogive.engine import ElasticNet, Loss
+from ogive.engine import ElasticNet, Loss, Penalty, Settings
 from ogive.engine.inference import redundant_columns
-from ogive.engine.partitions import partitioned_loss
+from ogive.engine.partitions import Partitions, partitioned_loss
 from ogive.engine.partitions.loss import require_few_coefficients
 from ogive.model.errors import ModelError, argument
 from ogive.model.formula.encoding import Encoder
@@ -36,6 +36,9 @@ from ogive.model.splits import shares_for
 from ogive.model.variables import Array
 from ogive.separability import SeparationUndecidedError
 from ogive.separability.partitioned import find_partitioned_separation, fit_overlapping, spanning_sample
+
+# A refit starts next to its optimum, and only has to predict.
+_REFIT = Settings(rough=True)
 
 
 def check_options(options: Options, order: Any, roles: Roles) -> None:
@@ -103,6 +106,19 @@ class PartitionedRecipe(Recipe):
                 f"{argument('method', 'ridge')}."
             )
         return self._instead(judged, "Firth's method is impossible: it needs all rows in memory", None)
+
+    def refit(self, fitted: Fitted, train: Partitions, share: float, seed: int) -> Array:
+        """Coefficients from the rows of one split, which alone decide the scaling and any choice of C."""
+        observations: Any = fitted.observations
+        whole: Any = fitted.loss
+        totals = observations.totals * share
+        loss = whole.on_parts(train.map(loss_of), totals)
+        if fitted.method not in PENALISED:
+            return engine.fit(loss, Penalty.none(loss.design.n_columns), _REFIT, fitted.result.coef).coef
+        blank = replace(fitted, loss=loss, observations=replace(observations, parts=train, totals=totals))
+        # The split's own seed would hold the same clusters out again, and none of them is left.
+        inner = replace(self, options=replace(self.options, seed=seed + 1))
+        return inner._penalised(blank, fitted.method, fitted).result.coef
 
     def _search(self, net: ElasticNet, blank: Fitted) -> tuple[Search | None, Array | None]:
         observations: Any = blank.observations

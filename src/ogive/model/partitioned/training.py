@@ -5,24 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ogive import engine
-from ogive.engine import Penalty, Settings
 from ogive.engine.partitions.design import conformed
 from ogive.model.errors import ModelError
 from ogive.model.evaluation import Cases, Evaluation
-from ogive.model.options import PENALISED, check_seed, check_split
+from ogive.model.options import check_seed, check_split
 from ogive.model.partitioned.evaluation import evaluation_of, sums_of, together
-from ogive.model.partitioned.observations import Part, loss_of
-from ogive.model.penalised import elastic_net
+from ogive.model.partitioned.observations import Part
 from ogive.model.progress import steps
 from ogive.model.record import Record
 from ogive.model.scoring import probabilities
 from ogive.model.splits import shares_for
 from ogive.model.training import Training
 from ogive.model.variables import Array
-
-# A refit starts next to its optimum, and only has to predict.
-_REFIT = Settings(rough=True)
 
 
 @dataclass(frozen=True)
@@ -34,31 +28,24 @@ class PartitionedTraining(Training):
     def cross_validate(
         self, record: Record, folds: int | None, test_size: float | None, seed: int
     ) -> Evaluation:
-        """The coefficients are fitted anew for each split. Levels, knots, scaling and C stay as they are."""
+        """Each split is fitted anew, but keeps the levels and knots of all rows."""
         check_seed(seed)
         check_split(folds, test_size)
         observations: Any = self.observations
         whole: Any = self.fitted.loss
+        recipe: Any = self.recipe
         shares = shares_for(whole.design.n_rows, whole.shape[0], len(observations.totals))
         shares = [test_size] if test_size else [1 / folds] * folds if folds else shares
         threshold = record.threshold if record.outcome.is_binary else None
         sums = None
         for number, share in enumerate(steps("Testing on held-out rows", shares)):
             train, test = observations.split(shares, number, seed)
-            loss = whole.on_parts(train.map(loss_of), observations.totals * (1 - share))
-            fit = engine.fit(loss, self._penalty(), _REFIT, self.fitted.result.coef)
-            how = whole.design.conform, whole.design.from_raw(fit.coef), threshold, len(test) * len(shares)
+            coef = recipe.refit(self.fitted, train, 1 - share, seed)
+            how = whole.design.conform, whole.design.from_raw(coef), threshold, len(test) * len(shares)
             sums = together(sums, test.reduce(_judge, *how, combine=together))
         if sums is None:
             raise ModelError("There are too few rows or clusters to hold any out.")
         return evaluation_of(sums, record, self.described(record, shares, seed), 0.0)
-
-    def _penalty(self) -> Penalty:
-        fitted, options = self.fitted, self.recipe.options
-        if fitted.method not in PENALISED:
-            return Penalty.none(fitted.loss.design.n_columns)
-        net = elastic_net(options.l1_ratio or 0.0, options.bounds, fitted.schema, fitted.matrix, True)
-        return net.penalty(fitted.loss, fitted.C or 1.0)
 
 
 def _judge(part: Part, conform: Any, coef: Array, threshold: float | None, n_parts: int) -> Any:
