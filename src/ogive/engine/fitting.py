@@ -7,6 +7,7 @@ import numpy as np
 
 from ogive.engine.compilation import Array
 from ogive.engine.designs.cuts import neutral_coef
+from ogive.engine.extremes import EXTREME, taming_scale
 from ogive.engine.likelihoods import Multinomial
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import LOWER, Penalty
@@ -22,8 +23,6 @@ _DEFAULTS = Settings()
 _SMALL_PASS = 1_000_000
 _PILOT_SHARE = 1 / 24
 _PILOT_ROWS_FOR_COEFFICIENT = 15
-# The squares of values beyond this, or below its reciprocal, are near the end of float64's range.
-_EXTREME = 1e100
 # The score that stands for a class with no weight: its probability is lost in rounding.
 _ABSENT = -40.0
 
@@ -196,9 +195,8 @@ def _rescuing_scale(loss: Loss, penalty: Penalty, point: Point) -> Array | None:
     The first pass doubles as the check of the input: such values, NaN and infinity all show in the gradient.
     """
     pull = np.abs(point.gradient[1:]) / point.loss
-    if pull.max(initial=0.0) < _EXTREME and not pull[pull < 1 / _EXTREME].any():
+    if pull.max(initial=0.0) < EXTREME and not pull[pull < 1 / EXTREME].any():
         return None
     require_finite(*loss.design.column_range())
     size = np.maximum(loss.design.reach[1:], np.sqrt(penalty.l2[1:, 0]))
-    is_extreme = np.isfinite(size) & (size > 0) & ((size > _EXTREME) | (size < 1 / _EXTREME))
-    return np.where(is_extreme, np.ldexp(0.5, np.frexp(size)[1]), 1.0) if is_extreme.any() else None
+    return taming_scale(np.where(np.isfinite(size), size, 1.0))

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ogive.engine import Array, Dense, Fit, Loss, Penalty, Settings, fit
+from ogive.engine.extremes import taming_scale
 from ogive.engine.fitting import require_finite
 from ogive.engine.inference import against_baseline
 from ogive.engine.inference.baseline import raw_vectors
-from ogive.engine.inference.whitening import taming_scale
 from ogive.separability.cone import Cone
 from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.inequalities import Inequalities, has_beaten_rivals, inequalities_of, row_any
@@ -82,7 +82,10 @@ def _search_directly(system: Inequalities, settings: Settings, start: Array | No
         return (
             Finding(system, strict, direction) if strict.any() else Finding(system, trial=Fit(coef, 0, False))
         )
-    if system.design.n_columns >= max(system.design.n_rows, _WIDE) and taming_scale(system.design) is None:
+    if (
+        system.design.n_columns >= max(system.design.n_rows, _WIDE)
+        and taming_scale(system.design.reach[1:]) is None
+    ):
         # Such data are nearly always completely separated, and their Hessian is large and singular.
         direction = as_direction(system, ridge_fit(system.unweighted(), 1e-2))
         if (system.margins(direction)[system.live] > NOISE).all():
@@ -151,7 +154,7 @@ def plain_fit(loss: Loss, settings: Settings, start: Array | None = None) -> Fit
 def _tamed(system: Inequalities) -> tuple[Inequalities, Array | None]:
     if not np.isfinite(system.design.reach).all():
         require_finite(*system.design.column_range())
-    scale = taming_scale(system.design)
+    scale = taming_scale(system.design.reach[1:])
     return system if scale is None else system.on_design(system.design.divided(scale)), scale
 
 

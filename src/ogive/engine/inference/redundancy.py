@@ -4,8 +4,9 @@ import numpy as np
 
 from ogive.engine.compilation import Array
 from ogive.engine.designs import Design
+from ogive.engine.extremes import taming_scale
 from ogive.engine.fitting import require_finite
-from ogive.engine.inference.whitening import taming_scale, whiten_columns
+from ogive.engine.inference.whitening import whiten_columns
 from ogive.engine.threads import own_threads
 
 # Columns that agree to between nine and ten digits. The solvers resolve a little more than this.
@@ -25,7 +26,7 @@ def redundant_columns(design: Design, weights: Array, order: Array | None = None
         if whitening.null.shape[1] or not np.isfinite(whitening.lengths).all():
             if not np.isfinite(whitening.lengths).all():
                 require_finite(*design.column_range())
-            if (scale := taming_scale(design)) is not None:
+            if (scale := taming_scale(design.reach[1:])) is not None:
                 whitening = whiten_columns(design.divided(scale), counted, COLLINEAR)
         places = np.append(
             0, 1 + (np.arange(design.n_columns) if order is None else np.asarray(order, np.intp))

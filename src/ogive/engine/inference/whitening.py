@@ -14,8 +14,6 @@ _WEAK = 1e-6  # a pivot below this has lost digits that a standard error needs
 _NULL = 1e-22
 _EMPTY = 1e-290
 _MANY_LEVELS = 100
-# The squares of values beyond this, or below its reciprocal, are near the end of float64's range.
-_EXTREME = 1e100
 # Where collinearity inflates no error by more than this, squared matrices keep nine digits.
 _MOST_INFLATION = 1000.0
 
@@ -77,13 +75,6 @@ def rounding_noise(design: Design, gram: Array) -> Array:
     """A stored value is only known to within rounding of its distance from zero."""
     width = len(gram) // (design.n_columns + 1)
     return 4e-16 * np.outer(np.append(0.0, design.centre), np.sqrt(gram.diagonal()[:width])).ravel()
-
-
-def taming_scale(design: Design) -> Array | None:
-    """Powers of two for the columns whose squares overflow or underflow, if there are any."""
-    reach = design.reach[1:]
-    is_extreme = (reach > _EXTREME) | ((reach > 0) & (reach < 1 / _EXTREME))
-    return np.where(is_extreme, np.ldexp(0.5, np.frexp(reach)[1]), 1.0) if is_extreme.any() else None
 
 
 def _split(scaled: Array) -> tuple[Array, Array, Array]:

@@ -9,7 +9,7 @@ from ogive.engine.solvers.gram_descent import GramSteps
 from ogive.engine.solvers.newton import Step, Stepper
 from ogive.engine.solvers.quasi_newton import first_sample_size, hessian_row_cost, pass_cost
 
-# No square matrix with more rows than this is ever built.
+# The solvers build no square matrix with more rows than this.
 LARGEST_HESSIAN = 3000
 _PATIENCE = 25
 
