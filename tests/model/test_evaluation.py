@@ -9,8 +9,8 @@ from sklearn import metrics
 
 import ogive
 from ogive import ModelError, UnscoredRowsWarning
+from ogive.model.data.splits import splits
 from ogive.model.progress import watching
-from ogive.model.splits import splits
 
 
 @pytest.mark.parametrize("outcome", ["y", "kind"])

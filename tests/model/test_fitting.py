@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 import ogive
 from ogive import ModelError, UnscoredRowsWarning
 from ogive.engine import Settings
-from ogive.model import feasibility, penalised, recipe
+from ogive.model.estimation import feasibility, penalised, recipe
 
 
 def estimates(model):

@@ -137,8 +137,8 @@ def fit(
 
 
 def _require_room_for_report(file: str, scheduler: str | None, reading: dict[str, Any]) -> None:
+    from ogive.model.data.sources import is_partitioned, read_options
     from ogive.model.errors import ModelError
-    from ogive.model.sources import is_partitioned, read_options
 
     if scheduler is not None or is_partitioned(file, read_options(file, reading)):
         raise ModelError(

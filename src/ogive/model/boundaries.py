@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from ogive.model.data.preparation import prepare
+from ogive.model.data.sources import is_partitioned, read_options
 from ogive.model.display.document import Document, Paragraph, Part, Table, in_words, percent, shortened
 from ogive.model.display.sentences import left_out, rows_used
 from ogive.model.errors import ModelError, counted
 from ogive.model.formula.parsing import backticked
-from ogive.model.preparation import prepare
 from ogive.model.record import Intake, Roles
-from ogive.model.sources import is_partitioned, read_options
 from ogive.model.variables import Coded, level_text
 from ogive.separability.best_line import ClassVerdict, one_against_rest
 from ogive.tables.errors import quoted

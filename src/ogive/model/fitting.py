@@ -8,15 +8,15 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import astuple
 from typing import Any
 
+from ogive.model.data.preparation import prepare
+from ogive.model.data.sources import is_partitioned, is_path, read_options
 from ogive.model.errors import ModelError, NotConvergedWarning
+from ogive.model.estimation.recipe import Recipe
 from ogive.model.inference.recording import record_of
 from ogive.model.model import Model
 from ogive.model.options import PENALISED, Bounds, Options, decision_threshold
 from ogive.model.outcome import Outcome
-from ogive.model.preparation import prepare
-from ogive.model.recipe import Recipe
 from ogive.model.record import Roles
-from ogive.model.sources import is_partitioned, is_path, read_options
 from ogive.model.training import Training
 
 

@@ -14,14 +14,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ogive.model.data.sources import Data, is_partitioned, is_path, read_known, read_options
 from ogive.model.errors import ModelError, UnscoredRowsWarning, argument
-from ogive.model.evaluation import Evaluation
 from ogive.model.inference.wald import Profiled, coefficient_table, odds_ratio_table
 from ogive.model.options import check_level, decision_threshold
 from ogive.model.outcome import Label
+from ogive.model.prediction.evaluation import Evaluation
+from ogive.model.prediction.scoring import (
+    Scored,
+    known_levels,
+    output_names,
+    predicted_classes,
+    read_values,
+    score,
+)
 from ogive.model.record import Record, Sets
-from ogive.model.scoring import Scored, known_levels, output_names, predicted_classes, read_values, score
-from ogive.model.sources import Data, is_partitioned, is_path, read_known, read_options
 from ogive.tables import ReadOptions, match_column
 from ogive.tables.source import PathLike
 
@@ -282,7 +289,7 @@ class Model:
 
     def evaluate(self, data: Any = None, **reading: Any) -> Evaluation:
         """Judge the predictions for `data`; without data, those of `cross_validate()`."""
-        from ogive.model.judging import evaluate_on
+        from ogive.model.prediction.judging import evaluate_on
 
         options = read_options(data, reading)
         if data is None:

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from ogive.engine import own_threads
+from ogive.model.data.observations import Observations
+from ogive.model.data.splits import default_shares, splits
 from ogive.model.errors import ModelError
-from ogive.model.evaluation import Cases, Evaluation
+from ogive.model.estimation.kinds import within_set_chances
+from ogive.model.estimation.recipe import Fitted, Recipe
 from ogive.model.inference.term_tests import in_fit_order, refitted_statistic
 from ogive.model.inference.wald import Profiled
-from ogive.model.kinds import within_set_chances
-from ogive.model.observations import Observations
 from ogive.model.options import check_level, check_seed, check_split
+from ogive.model.prediction.evaluation import Cases, Evaluation
+from ogive.model.prediction.scoring import class_probabilities
 from ogive.model.progress import steps
-from ogive.model.recipe import Fitted, Recipe
 from ogive.model.record import Record
-from ogive.model.scoring import class_probabilities
-from ogive.model.splits import default_shares, splits
 from ogive.model.variables import Array
 from ogive.separability import Separation, find_separation
 

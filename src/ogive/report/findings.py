@@ -6,7 +6,7 @@ from ogive.model.display import sentences
 from ogive.model.display.document import amount, fixed, in_words, percent, shortened
 from ogive.model.display.summary import ratio_text
 from ogive.model.errors import counted
-from ogive.model.evaluation import Evaluation
+from ogive.model.prediction.evaluation import Evaluation
 from ogive.model.record import Record
 from ogive.model.variables import level_text
 from ogive.report.contrasts import Contrast

@@ -13,9 +13,9 @@ from markupsafe import Markup
 from ogive.model.display import sentences
 from ogive.model.display.document import Paragraph, Part, printable, shortened
 from ogive.model.errors import ModelError
-from ogive.model.evaluation import Evaluation
 from ogive.model.model import Model
 from ogive.model.options import check_seed
+from ogive.model.prediction.evaluation import Evaluation
 from ogive.model.training import Training
 from ogive.model.validation import words
 from ogive.model.validation.calibration import calibrate

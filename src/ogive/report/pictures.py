@@ -10,8 +10,8 @@ from functools import partial
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from ogive.model.evaluation import Evaluation
 from ogive.model.model import Model
+from ogive.model.prediction.evaluation import Evaluation
 from ogive.model.validation.calibration import Calibration
 from ogive.report.contrasts import round_step
 from ogive.report.figures import boundaries, effects, forests, paths, quality

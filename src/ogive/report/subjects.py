@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from ogive.model.data.observations import Observations
+from ogive.model.data.preparation import complete_rows, observe
+from ogive.model.data.sources import as_frame, read_known
 from ogive.model.errors import ModelError
-from ogive.model.evaluation import Cases, Evaluation
 from ogive.model.formula.curves import quantiles
 from ogive.model.inference.intervals import prediction_intervals
 from ogive.model.model import Model
-from ogive.model.observations import Observations
-from ogive.model.preparation import complete_rows, observe
+from ogive.model.prediction.evaluation import Cases, Evaluation
+from ogive.model.prediction.scoring import Scored, known_levels, score_values
 from ogive.model.record import Record, Roles
-from ogive.model.scoring import Scored, known_levels, score_values
-from ogive.model.sources import as_frame, read_known
 from ogive.model.variables import Array, Coded, as_coded, kind_of, level_text, read_column
 from ogive.tables import Kind, ReadOptions, match_column
 from ogive.tables.errors import listed

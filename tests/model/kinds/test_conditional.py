@@ -13,7 +13,7 @@ from scipy.stats.contingency import odds_ratio
 from shared_data import case_names, needs_shared, reference_case
 
 import ogive
-from ogive.model import matrix
+from ogive.model.estimation import matrix
 
 
 def fit(formula, data, **options):

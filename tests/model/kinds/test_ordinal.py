@@ -19,7 +19,7 @@ from scipy.stats import chi2
 from shared_data import case_names, needs_shared, reference_case
 
 import ogive
-from ogive.model import matrix
+from ogive.model.estimation import matrix
 
 FORMULA, ORDER = "y ~ x + z + g", range(4)
 

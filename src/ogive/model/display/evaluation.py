@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ogive.model.display.document import Document, Paragraph, Part, Table, amount, fixed, percent, shortened
-from ogive.model.evaluation import Evaluation
+from ogive.model.prediction.evaluation import Evaluation
 from ogive.model.variables import level_text
 
 # A larger confusion matrix does not fit on a screen, so its commonest errors are listed.

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import expit, log_expit, xlogy
 
 from ogive.engine.inference import Information
+from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError
-from ogive.model.observations import Observations
-from ogive.model.recipe import Fitted
+from ogive.model.estimation.recipe import Fitted
 from ogive.model.record import Account
 from ogive.model.variables import Array
 

@@ -9,8 +9,8 @@ from scipy.special import expit, log_expit, logsumexp
 
 from ogive.model.formula.encoding import Encoder
 from ogive.model.inference.wald import critical_value
+from ogive.model.prediction.scoring import Scored, batches
 from ogive.model.record import Record
-from ogive.model.scoring import Scored, batches
 from ogive.model.variables import Array, Values
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ogive.model.errors import ModelError
+from ogive.model.estimation.recipe import Fitted
 from ogive.model.formula.encoding import Encoder
 from ogive.model.formula.schema import Block
 from ogive.model.inference.wald import delta_errors, wald_columns
+from ogive.model.prediction.scoring import probabilities
 from ogive.model.progress import steps
-from ogive.model.recipe import Fitted
 from ogive.model.record import Record
-from ogive.model.scoring import probabilities
 from ogive.model.variables import Array, Coded
 from ogive.tables.errors import quoted
 

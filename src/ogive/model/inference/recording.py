@@ -11,12 +11,12 @@ from ogive.engine import Loss, Penalty, Settings
 from ogive.engine.designs.cuts import Cuts
 from ogive.engine.inference import against_baseline
 from ogive.engine.set_loss import SetLoss
+from ogive.model.data.observations import Observations
+from ogive.model.data.preparation import Prepared
+from ogive.model.estimation.recipe import Fitted
 from ogive.model.inference.covariance import covariance
 from ogive.model.inference.proportional_odds import quick_test
-from ogive.model.observations import Observations
 from ogive.model.options import PENALISED, Options
-from ogive.model.preparation import Prepared
-from ogive.model.recipe import Fitted
 from ogive.model.record import Account, Estimates, Record, Roles, Sets, Statistics, Verdict
 
 

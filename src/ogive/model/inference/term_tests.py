@@ -11,8 +11,8 @@ from scipy.special import chdtrc, fdtrc
 from ogive import engine
 from ogive.engine import Penalty, Settings
 from ogive.model.errors import ModelError
+from ogive.model.estimation.recipe import Fitted
 from ogive.model.progress import steps
-from ogive.model.recipe import Fitted
 from ogive.model.record import Record
 from ogive.model.variables import Array
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from ogive.engine.partitions.base import add
-from ogive.model.evaluation import Cases, Evaluation, area_under_curve
+from ogive.model.prediction.evaluation import Cases, Evaluation, area_under_curve
 from ogive.model.record import Record
 from ogive.model.variables import Array
 

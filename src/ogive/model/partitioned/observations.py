@@ -12,11 +12,11 @@ from ogive.engine.inference import Information
 from ogive.engine.inference.information import group_sums
 from ogive.engine.partitions import PartitionedLoss, Partitions
 from ogive.engine.partitions.design import conformed
+from ogive.model.data.observations import Observations
+from ogive.model.data.splits import held_individuals
 from ogive.model.errors import ModelError
 from ogive.model.inference.covariance import robust_residuals
-from ogive.model.observations import Observations
 from ogive.model.outcome import Outcome
-from ogive.model.splits import held_individuals
 from ogive.model.variables import Array
 
 # The sums of this many clusters and coefficients are gathered in one pass.

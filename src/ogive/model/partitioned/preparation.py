@@ -14,7 +14,19 @@ import pandas as pd
 
 from ogive.dask_types import is_collection
 from ogive.engine.partitions import Partitions
-from ogive.model.disguises import refuse_disguised
+from ogive.model.data.disguises import refuse_disguised
+from ogive.model.data.preparation import (
+    Prepared,
+    Wanted,
+    choose_terms,
+    complete_rows,
+    conventions_of,
+    has_column,
+    is_ordered,
+    outcome_of,
+    row_weights,
+)
+from ogive.model.data.sources import Data, as_frame
 from ogive.model.errors import ModelError, NoUsableRowsError, argument
 from ogive.model.formula.expressions import Column, Expression, columns_of, evaluate, with_learned_constants
 from ogive.model.formula.parsing import Formula
@@ -29,19 +41,7 @@ from ogive.model.partitioned.learning import (
     statistic,
 )
 from ogive.model.partitioned.source import open_partitions, place_of
-from ogive.model.preparation import (
-    Prepared,
-    Wanted,
-    choose_terms,
-    complete_rows,
-    conventions_of,
-    has_column,
-    is_ordered,
-    outcome_of,
-    row_weights,
-)
 from ogive.model.record import Intake, Roles
-from ogive.model.sources import Data, as_frame
 from ogive.model.variables import Array, Coded, Values, has_long_integers
 from ogive.tables import Kind, ReadOptions
 from ogive.tables.errors import NoRowsError

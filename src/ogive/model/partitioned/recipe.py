@@ -11,18 +11,12 @@ from ogive.engine import ElasticNet, Loss, Penalty, Settings
 from ogive.engine.inference import redundant_columns
 from ogive.engine.partitions import Partitions, partitioned_loss
 from ogive.engine.partitions.loss import require_few_coefficients
+from ogive.model.data.preparation import observe
+from ogive.model.data.splits import shares_for
 from ogive.model.errors import ModelError, argument
-from ogive.model.formula.encoding import Encoder
-from ogive.model.formula.schema import Schema
-from ogive.model.matrix import Matrix, build_matrix, layout
-from ogive.model.options import PENALISED, Options
-from ogive.model.outcome import Outcome
-from ogive.model.partitioned.learning import Rows
-from ogive.model.partitioned.observations import Part, PartitionedObservations, loss_of
-from ogive.model.partitioned.preparation import cluster_keys
-from ogive.model.penalised import search_on
-from ogive.model.preparation import observe
-from ogive.model.recipe import (
+from ogive.model.estimation.matrix import Matrix, build_matrix, layout
+from ogive.model.estimation.penalised import search_on
+from ogive.model.estimation.recipe import (
     FOR_TABLES,
     Fitted,
     Recipe,
@@ -31,8 +25,14 @@ from ogive.model.recipe import (
     require_defined,
     require_within_reach,
 )
+from ogive.model.formula.encoding import Encoder
+from ogive.model.formula.schema import Schema
+from ogive.model.options import PENALISED, Options
+from ogive.model.outcome import Outcome
+from ogive.model.partitioned.learning import Rows
+from ogive.model.partitioned.observations import Part, PartitionedObservations, loss_of
+from ogive.model.partitioned.preparation import cluster_keys
 from ogive.model.record import Roles, Search
-from ogive.model.splits import shares_for
 from ogive.model.variables import Array
 from ogive.separability import SeparationUndecidedError
 from ogive.separability.partitioned import find_partitioned_separation, fit_overlapping, spanning_sample

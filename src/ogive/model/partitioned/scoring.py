@@ -8,10 +8,10 @@ import pandas as pd
 
 from ogive.engine.partitions.base import add
 from ogive.model.errors import ModelError, NoUsableRowsError, UnscoredRowsWarning, counted
-from ogive.model.evaluation import Evaluation
-from ogive.model.judging import judge, read_to_judge
 from ogive.model.partitioned.evaluation import evaluation_of, sums_of, together
 from ogive.model.partitioned.source import open_partitions
+from ogive.model.prediction.evaluation import Evaluation
+from ogive.model.prediction.judging import judge, read_to_judge
 from ogive.model.record import Record
 from ogive.tables import ReadOptions
 from ogive.tables.errors import NoRowsError

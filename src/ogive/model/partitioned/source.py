@@ -6,8 +6,8 @@ from typing import Any
 
 from ogive.dask_types import is_collection
 from ogive.engine.partitions import Batches, Partitions
+from ogive.model.data.sources import is_path
 from ogive.model.errors import ModelError
-from ogive.model.sources import is_path
 from ogive.tables import ReadOptions
 from ogive.tables.pieces import Piece, files_of, pieces_of
 from ogive.tables.source import STANDARD_STREAM, describe

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from ogive.engine.partitions.design import conformed
+from ogive.model.data.splits import shares_for
 from ogive.model.errors import ModelError
-from ogive.model.evaluation import Cases, Evaluation
 from ogive.model.options import check_seed, check_split
 from ogive.model.partitioned.evaluation import evaluation_of, sums_of, together
 from ogive.model.partitioned.observations import Part
+from ogive.model.prediction.evaluation import Cases, Evaluation
+from ogive.model.prediction.scoring import probabilities
 from ogive.model.progress import steps
 from ogive.model.record import Record
-from ogive.model.scoring import probabilities
-from ogive.model.splits import shares_for
 from ogive.model.training import Training
 from ogive.model.variables import Array
 

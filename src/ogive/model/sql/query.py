@@ -12,8 +12,8 @@ from ogive.model.formula.bases import Levels, Piecewise
 from ogive.model.formula.expressions import Column
 from ogive.model.formula.schema import Block, Factor
 from ogive.model.outcome import Label
+from ogive.model.prediction.scoring import output_names
 from ogive.model.record import Record
-from ogive.model.scoring import output_names
 from ogive.model.sql.arithmetic import Sql, Translator, balanced, binary, case, column, number, source
 from ogive.model.variables import Array, spellings
 from ogive.tables.errors import quoted

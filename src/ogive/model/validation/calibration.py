@@ -8,8 +8,8 @@ import pandas as pd
 
 from ogive import engine
 from ogive.engine import Binomial, Dense, Loss, Penalty
-from ogive.model.evaluation import Evaluation
 from ogive.model.inference.wald import critical_value
+from ogive.model.prediction.evaluation import Evaluation
 from ogive.model.variables import Array
 from ogive.separability import fit_unpenalised
 

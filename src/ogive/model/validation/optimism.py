@@ -9,11 +9,11 @@ import pandas as pd
 
 from ogive.engine import Binomial, Loss, Multinomial, own_threads
 from ogive.engine.threads import run_tasks
+from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError
-from ogive.model.evaluation import Evaluation
-from ogive.model.observations import Observations
+from ogive.model.estimation.recipe import Fitted
+from ogive.model.prediction.evaluation import Evaluation
 from ogive.model.progress import steps
-from ogive.model.recipe import Fitted
 from ogive.model.training import Training
 from ogive.model.validation.batch import Batch
 from ogive.model.validation.measures import measure_batch

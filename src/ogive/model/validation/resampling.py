@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.model.observations import Observations
+from ogive.model.data.observations import Observations
 from ogive.model.variables import Array
 
 

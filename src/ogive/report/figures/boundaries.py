@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from ogive.model.display.document import percent
 from ogive.model.errors import ModelError
-from ogive.model.scoring import decide
+from ogive.model.prediction.scoring import decide
 from ogive.model.variables import Array, Coded
 from ogive.report.figures import style
 from ogive.report.figures.effects import HELD, date_axis, span

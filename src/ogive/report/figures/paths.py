@@ -12,8 +12,8 @@ from ogive import engine
 from ogive.engine.inference import against_baseline
 from ogive.model.display.document import number
 from ogive.model.errors import ModelError, argument
+from ogive.model.estimation.penalised import elastic_net
 from ogive.model.model import Model
-from ogive.model.penalised import elastic_net
 from ogive.model.variables import Array
 from ogive.report.figures import style
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from ogive.model.display.document import amount, fixed, percent
 from ogive.model.errors import ModelError
-from ogive.model.evaluation import Evaluation
+from ogive.model.prediction.evaluation import Evaluation
 from ogive.model.validation.calibration import Calibration, calibrate, judged_classes
 from ogive.model.validation.result import Validation
 from ogive.model.variables import Array

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.model.disguises import refuse_disguised
+from ogive.model.data.disguises import refuse_disguised
+from ogive.model.data.observations import Observations
+from ogive.model.data.sources import Data, as_frame, columns_named, is_path
 from ogive.model.errors import ModelError, NoUsableRowsError, counted
 from ogive.model.formula.expressions import Column, Expression, columns_of, evaluate, is_truth
 from ogive.model.formula.learning import learn_expression
 from ogive.model.formula.parsing import Formula, Terms
 from ogive.model.formula.translation import Source
-from ogive.model.observations import Observations
 from ogive.model.outcome import Label, Outcome, learn_outcome
 from ogive.model.record import Conventions, Intake, Roles
-from ogive.model.sources import Data, as_frame, columns_named, is_path
 from ogive.model.variables import (
     Array,
     Coded,

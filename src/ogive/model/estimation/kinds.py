@@ -6,8 +6,8 @@ from ogive.engine import Loss, Settings
 from ogive.engine.likelihoods.conditional import Conditional
 from ogive.engine.likelihoods.ordinal import Ordinal, at_thresholds
 from ogive.engine.set_loss import SetLoss
+from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError
-from ogive.model.observations import Observations
 from ogive.model.variables import Array
 from ogive.separability import SeparationUndecidedError, UnpenalisedFit, fit_unpenalised
 from ogive.separability.search import DENSE_LIMIT

@@ -10,17 +10,17 @@ from ogive import engine
 from ogive.engine import Binomial, Design, Loss, Multinomial, Settings
 from ogive.engine.inference import against_baseline, fit_firth, flic, redundant_columns
 from ogive.engine.inference.surface import MOST_ITERATIONS
-from ogive.model import kinds
+from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError, argument, counted
-from ogive.model.feasibility import against_firth, refusal_at_a_glance
+from ogive.model.estimation import kinds
+from ogive.model.estimation.feasibility import against_firth, refusal_at_a_glance
+from ogive.model.estimation.matrix import Matrix, build_matrix
+from ogive.model.estimation.penalised import elastic_net, search_strength
 from ogive.model.formula.encoding import Encoder
 from ogive.model.formula.learning import learn_schema
 from ogive.model.formula.parsing import Terms
 from ogive.model.formula.schema import Schema
-from ogive.model.matrix import Matrix, build_matrix
-from ogive.model.observations import Observations
 from ogive.model.options import PENALISED, Options
-from ogive.model.penalised import elastic_net, search_strength
 from ogive.model.record import Search
 from ogive.model.variables import Array
 from ogive.separability import Separation, fit_unpenalised

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.model.data.sources import Data
 from ogive.model.errors import counted
 from ogive.model.formula.bases import Levels
 from ogive.model.formula.encoding import Encoder
@@ -16,7 +17,6 @@ from ogive.model.formula.expressions import Column
 from ogive.model.formula.schema import Schema
 from ogive.model.outcome import Outcome
 from ogive.model.record import Record
-from ogive.model.sources import Data
 from ogive.model.variables import Array, Coded, Values, as_coded, is_missing, level_text, read_column, take
 from ogive.tables.blocks import map_on_cores
 from ogive.tables.errors import quoted

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError, NoUsableRowsError
-from ogive.model.observations import Observations
 from ogive.model.outcome import Label
-from ogive.model.scoring import decide
+from ogive.model.prediction.scoring import decide
 from ogive.model.variables import Array
 
 # A certain prediction that is wrong costs this much, not infinity, as in scikit-learn.

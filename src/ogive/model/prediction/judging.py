@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ogive.model.data.preparation import complete_rows, observe
+from ogive.model.data.sources import Data, read_known
 from ogive.model.errors import NoUsableRowsError, counted
-from ogive.model.evaluation import Cases, Evaluation
-from ogive.model.preparation import complete_rows, observe
+from ogive.model.prediction.evaluation import Cases, Evaluation
+from ogive.model.prediction.scoring import known_levels, score
 from ogive.model.record import Record, Roles
-from ogive.model.scoring import known_levels, score
-from ogive.model.sources import Data, read_known
 from ogive.model.variables import is_missing, read_column
 from ogive.tables import ReadOptions
 from ogive.tables.errors import quoted
@@ -60,7 +60,7 @@ def judge(record: Record, data: Data, how: str) -> tuple[Evaluation, str | None]
     if scored.scores is None:
         chances = scored.probabilities[index[rows]]
     else:
-        from ogive.model.kinds import within_set_chances
+        from ogive.model.estimation.kinds import within_set_chances
 
         rows, chances = within_set_chances(observations, rows, scored.scores[index])
     cases = Cases.of(observations, rows, chances)

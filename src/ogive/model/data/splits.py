@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError
-from ogive.model.observations import Observations
 from ogive.model.variables import Array
 
 FOLDS = 5

@@ -7,14 +7,14 @@ from scipy.linalg import lapack
 
 from ogive import engine
 from ogive.engine import Dense, ElasticNet, Loss, Penalty, Settings
+from ogive.model.data.observations import Observations
+from ogive.model.data.splits import default_shares, splits
 from ogive.model.errors import ModelError
+from ogive.model.estimation.matrix import Matrix
 from ogive.model.formula.schema import Schema
-from ogive.model.matrix import Matrix
-from ogive.model.observations import Observations
 from ogive.model.options import Bounds, limits
 from ogive.model.progress import steps
 from ogive.model.record import Search
-from ogive.model.splits import default_shares, splits
 from ogive.model.variables import Array
 from ogive.tables.errors import listed, quoted
 

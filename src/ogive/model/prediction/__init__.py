@@ -1,0 +1,1 @@
+"""Probabilities for new rows, and how well they fit the outcomes."""
