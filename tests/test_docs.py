@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from shared_data import ROOT
 
+import ogive
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -41,3 +43,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_has_every_public_name():
+    listed = re.findall(r"(?m)^\.\. auto\w+:: ogive\.(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8"))
+    assert set(ogive.__all__) - set(listed) == set()
