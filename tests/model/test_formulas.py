@@ -49,6 +49,16 @@ def test_names_and_estimates_are_those_of_formulaic_and_statsmodels(right, n):
     assert_allclose(model.predict_proba(data)[1], expected.predict(), rtol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cyclic_spline_does_not_depend_on_how_its_knots_round(seed):
+    random = np.random.default_rng(seed)
+    data = pd.DataFrame({"x": random.normal(size=400)})
+    data["y"] = (data["x"] + random.logistic(size=400) > 0).astype(int)
+    y, X = formulaic.model_matrix("y ~ 0 + cc(x, df=5)", data)
+    expected = sm.Logit(np.asarray(y), np.asarray(X)).fit(disp=0, tol=1e-12)
+    assert_allclose(ogive.fit("y ~ 0 + cc(x, df=5)", data).loglik, expected.llf, rtol=1e-9)
+
+
 def test_large_categories_give_the_fit_of_their_dummies():
     data = people(6000)
     data["shop"] = np.random.default_rng(1).integers(40, size=len(data)).astype(str)

@@ -115,7 +115,8 @@ def _regression_spline(is_cyclic: bool) -> Callable[..., Piecewise]:
             means = weights @ _piecewise_values(CubicSpline(breaks, heights, bc_type=ends), x, is_cyclic)
             heights = heights @ np.linalg.qr(means[:, None], mode="complete")[0][:, 1:]
         outside = "linear" if extrapolation == "extend" else extrapolation
-        return _piecewise(CubicSpline(breaks, heights, bc_type=ends), breaks, 3, outside)
+        # SciPy's own wrapping can round a knot down into the piece before it.
+        return _piecewise(CubicSpline(breaks, heights, bc_type=ends, extrapolate=True), breaks, 3, outside)
 
     return learn
 
