@@ -53,8 +53,10 @@ def refusal(problem, request):
 
 def is_hard(problem, request):
     """Where a fit is known to need more than its iterations. It must then say so."""
-    is_free = request.factors == "one free" or (np.inf == request.C and request.bounds)
-    return problem.is_collinear(request.fit_intercept) or is_free
+    is_free = request.factors == "one free" or np.inf == request.C
+    # Beside values of 1e5, a bound of 1 stops a separating coefficient only after very many steps.
+    is_far_from_bound = is_free and request.bounds == "box" and problem.units == "mixed"
+    return problem.is_collinear(request.fit_intercept) or is_far_from_bound
 
 
 def offset_of(problem):

@@ -15,7 +15,7 @@ from ogive.estimators.fold_scores import FoldScorer, accepts_weights
 from ogive.estimators.linear_classifier import LinearClassifier
 from ogive.estimators.parameters import check_parameters, make_net, make_settings, named_l1_ratio
 from ogive.estimators.path import finite_Cs, stacked
-from ogive.estimators.solving import solve, thread_limit, warn_unless_converged
+from ogive.estimators.solving import solve, solve_path, thread_limit, warn_unless_converged
 from ogive.inputs import Training, read_training
 
 
@@ -200,7 +200,7 @@ class LogisticRegressionCV(LinearClassifier):
             if not weights.any():
                 raise ValueError(f"Fold {fold} has no training row with any weight. Use other splits.")
             for index, net in enumerate(nets):
-                path = net.fit_path(loss.reweighted(weights), Cs, settings)
+                path = solve_path(training, loss.reweighted(weights), net, Cs, settings)
                 scores[fold, index] = scorer(path, every_row[test])
                 fits += path
             if self.verbose:

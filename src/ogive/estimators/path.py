@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.engine import Array, Fit
 from ogive.estimators.parameters import check_parameters, make_net, make_settings
-from ogive.estimators.solving import warn_unless_converged
+from ogive.estimators.solving import solve_path, warn_unless_converged
 from ogive.inputs import Columns, read_training
 
 
@@ -64,7 +64,7 @@ def regularization_path(
     settings = make_settings(tol, max_iter, verbose)
     with training.columns.naming_bad_values():
         Cs = finite_Cs(Cs) if np.ndim(Cs) else net.grid(training.loss, Cs, span)
-        fits = net.fit_path(training.loss, Cs, settings)
+        fits = solve_path(training, training.loss, net, Cs, settings)
     warn_unless_converged(fits, settings)
     return RegularizationPath(
         Cs,

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ogive.engine import Array, ElasticNet, Fit, Settings, fit, own_threads
+from ogive.engine import Array, ElasticNet, Fit, Loss, Settings, fit, own_threads
 from ogive.engine.fitting import require_finite
-from ogive.engine.partitions import PartitionedLoss
 from ogive.inputs import Columns, Training
 
 
@@ -26,40 +25,28 @@ def solve(
         if settings.max_iter == 0:
             require_finite(*loss.design.column_range())
             result = Fit(penalty.clip(np.zeros(loss.shape) if start is None else start), 0, False)
-        elif penalty.is_smooth and not penalty.l2.any():
-            result = _solve_unpenalised(training, settings, start)
+        elif np.isinf(C) or _has_free_columns(net):
+            from ogive.estimators.separated import solve_with_free_columns
+
+            result = solve_with_free_columns(training, penalty, settings, start)
         else:
             result = fit(loss, penalty, settings, start)
     warn_unless_converged([result], settings)
     return result
 
 
-def _solve_unpenalised(training: Training, settings: Settings, start: Array | None) -> Fit:
-    from ogive.separability import Separation, fit_unpenalised
-    from ogive.separability.warning import SeparationWarning
+def solve_path(training: Training, loss: Loss, net: ElasticNet, Cs: Array, settings: Settings) -> list[Fit]:
+    """`loss` is that of the training rows, or of a fold of them."""
+    if _has_free_columns(net):
+        from ogive.estimators.separated import limits_if_separated
 
-    loss, columns = training.loss, training.columns
+        if fits := limits_if_separated(training, loss, net.penalty(loss), Cs, settings):
+            return fits
+    return net.fit_path(loss, Cs, settings)
 
-    def named(separation: Separation) -> Separation:
-        places = columns.to_user_order(np.arange(loss.design.n_columns))
-        return separation.named(columns.coefficient_names(), list(training.outcome.classes), places)
 
-    if isinstance(loss, PartitionedLoss):
-        from ogive.separability.partitioned import find_partitioned_separation, fit_overlapping
-
-        if (found := find_partitioned_separation(loss)).separated:
-            raise ValueError(f"{named(found)} Its limit cannot be fitted over partitions. Use a finite C.")
-        result = fit_overlapping(loss, found, settings, start)
-    else:
-        result = fit_unpenalised(loss, settings, start)
-    if result.separation.separated:
-        warnings.warn(
-            f"{named(result.separation)} The coefficients returned are large enough to predict as that limit "
-            "does, but their size means nothing. Use a finite C, or ogive.fit for Firth's method.",
-            SeparationWarning,
-            stacklevel=4,
-        )
-    return Fit(result.coef, result.n_iter, result.converged)
+def _has_free_columns(net: ElasticNet) -> bool:
+    return net.factors is not None and not net.factors.all()
 
 
 def warn_unless_converged(fits: Sequence[Fit], settings: Settings) -> None:

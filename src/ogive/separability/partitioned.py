@@ -46,11 +46,13 @@ def spanning_sample(loss: PartitionedLoss) -> Loss:
     raise SeparationUndecidedError("no sample of the rows spans them all")
 
 
-def find_partitioned_separation(loss: PartitionedLoss, sample: Loss | None = None) -> Separation:
+def find_partitioned_separation(
+    loss: PartitionedLoss, sample: Loss | None = None, signs: Array | None = None
+) -> Separation:
     """`sample` is a spanning one. Rows have no numbers here, so each perfectly predicted one shows as -1."""
     sample = sample or spanning_sample(loss)
     for _ in range(_MOST_ROUNDS):
-        found = find_separation(sample, is_finite=True)
+        found = find_separation(sample, is_finite=True, signs=signs)
         if not found.separated:
             return found
         table = np.atleast_2d(found.direction).T

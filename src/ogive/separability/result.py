@@ -64,6 +64,19 @@ class Separation:
         other.columns = np.argsort(places)[self.columns + 1] - 1
         return other
 
+    def among(self, places: Array, size: int) -> "Separation":
+        """The same answer where the coefficients stand at `places` among `size`, and the rest are finite."""
+
+        def spread(table: Array, fill: Any) -> Array:
+            out = np.full((*table.shape[:-1], size), fill, np.result_type(table, np.array(fill)))
+            out[..., places] = table
+            return out
+
+        other = copy(self)
+        other.direction, other._status = spread(self.direction, 0.0), lambda: spread(self.status, "finite")
+        other.columns = places[self.columns + 1] - 1
+        return other
+
     def __copy__(self) -> "Separation":
         return Separation(*self._fields(self._status))
 

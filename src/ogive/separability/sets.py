@@ -4,8 +4,6 @@ That is ordinary separation of the differences within all such pairs. A few of t
 it out, and otherwise tell which columns could take part.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ogive.engine import Array, Binomial, Design, Loss, Settings, own_threads
@@ -84,13 +82,6 @@ def _on_all_pairs(loss: SetLoss, columns: Array) -> Separation:
     found = _verdict(design, distinct[events], distinct[others])
     is_tied = np.zeros(len(distinct), dtype=bool)
     is_tied[np.delete(events, found.rows)] = is_tied[np.delete(others, found.rows)] = True
-
-    def spread(values: Array, fill: Any) -> Array:
-        out = np.full(loss.shape[0], fill, dtype=values.dtype)
-        out[columns + 1] = values[1:]
-        return out
-
-    rows, direction = np.flatnonzero(~is_tied[kinds]), spread(found.direction, 0.0)
-    return Separation(
-        found.kind, rows, direction, spread(found.status, FINITE), columns[found.columns], found.pairs
-    )
+    found = found.among(np.append(0, columns + 1), loss.shape[0])
+    found.rows = np.flatnonzero(~is_tied[kinds])
+    return found

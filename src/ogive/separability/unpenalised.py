@@ -79,13 +79,19 @@ def fit_unpenalised(loss: Loss, settings: Settings = _DEFAULTS, start: Array | N
             )
         remaining = system.loss_without(finding.strict)
         rest = _fit_remaining(remaining, settings)
-        leads = system.leads(loss.evaluate(loss.design.from_raw(rest.coef)).scores)
-        multiple = multiple_for(leads, finding.system.margins(finding.direction), finding.strict, CERTAIN)
-        coef = rest.coef + multiple * finding.raw(finding.direction)
+        coef = far_along(system, finding.strict, rest.coef, finding.raw(finding.direction))
     if coef.shape[1] > 1:
         coef -= coef.mean(axis=1, keepdims=True)
     n_iter = min(rest.n_iter + (finding.trial.n_iter if finding.trial else 1), settings.max_iter)
     return UnpenalisedFit(coef, rest.coef, loss, remaining, separation, n_iter, rest.converged)
+
+
+def far_along(system: Inequalities, strict: Array, coef: Array, direction: Array) -> Array:
+    """Raw coefficients, moved along a raw direction until the `strict` inequalities are certain."""
+    design = system.design
+    leads = system.leads(system.loss.evaluate(design.from_raw(coef)).scores)
+    margins = system.leads(design.scores(design.from_raw(direction)))
+    return coef + multiple_for(leads, margins, strict, CERTAIN) * direction
 
 
 def _undecided(system: Inequalities, settings: Settings) -> UnpenalisedFit:

@@ -9,20 +9,21 @@ from ogive.engine.partitions import PartitionedLoss
 from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.inequalities import Inequalities, inequalities_of, row_any
 from ogive.separability.result import COMPLETE, NONE, QUASI_COMPLETE, Separation
-from ogive.separability.search import DENSE_LIMIT, Finding, search
+from ogive.separability.search import DENSE_LIMIT, Finding
+from ogive.separability.signs import search_with_signs
 from ogive.separability.status import statuses
 
 
-def find_separation(loss: Loss, is_finite: bool = False) -> Separation:
+def find_separation(loss: Loss, is_finite: bool = False, signs: Array | None = None) -> Separation:
     """The verdict alone, for callers that need no fit. `is_finite` says that X has been checked."""
     if isinstance(loss, PartitionedLoss):
         from ogive.separability.partitioned import find_partitioned_separation
 
-        return find_partitioned_separation(loss)
+        return find_partitioned_separation(loss, signs=signs)
     if not is_finite:
         require_finite_design(loss.design)
     with own_threads(), np.errstate(all="ignore"):
-        return describe(search(inequalities_of(Loss(loss.design, loss.likelihood))))
+        return describe(search_with_signs(inequalities_of(Loss(loss.design, loss.likelihood)), signs))
 
 
 def require_finite_design(design: Design) -> None:
