@@ -1,20 +1,11 @@
-"""From a formula to a table, and the commands as whole processes."""
+"""From a formula to a table."""
 
-import os
-import subprocess
-import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.workloads import Workload
-
-ROOT = Path(__file__).resolve().parents[2]
-SCRIPT = ROOT / "benchmarks" / "pandas_script.py"
-FOLDER = Path(tempfile.gettempdir()) / "ogive-benchmarks"
 
 
 def mixed_frame(n, numbers, levels, seed=0):
@@ -51,40 +42,6 @@ def glum_table(frame, _):
     return call
 
 
-def large_csv():
-    path = FOLDER / "rows.csv"
-    if not path.exists():
-        FOLDER.mkdir(exist_ok=True)
-        frame = mixed_frame(2_000_000, 10, 12).round(3)
-        frame.insert(0, "region", np.random.default_rng(1).choice(["north", "south", "east"], len(frame)))
-        frame.to_csv(path.with_suffix(".part"), index=False)
-        os.replace(path.with_suffix(".part"), path)
-    return path, "y"
-
-
-def iris():
-    return ROOT / "examples" / "iris.csv", "species"
-
-
-def command(tool, step, data, _):
-    path, target = data
-    FOLDER.mkdir(exist_ok=True)
-    start = [sys.executable, *(("-m", "ogive") if tool == "ogive" else (SCRIPT,))]
-    model = FOLDER / f"{path.stem}.{tool}.model"
-    fit = partial(subprocess.run, [*start, "fit", path, "--target", target, "--out", model])
-    predict = partial(subprocess.run, [*start, "predict", model, path, "--out", FOLDER / "scores.csv"])
-    if step == "predict" and not model.exists():
-        fit(check=True, capture_output=True)
-    return partial(fit if step == "fit" else predict, check=True, capture_output=True)
-
-
-def commands(step):
-    return {
-        "ogive": partial(command, "ogive", step),
-        "pandas and scikit-learn": partial(command, "script", step),
-    }
-
-
 def table(name, target, *shape):
     tools = {"ogive": ogive_table, "glum": glum_table}
     return Workload(f"formula to table, {name}", target, partial(mixed_frame, *shape), tools)
@@ -95,9 +52,4 @@ WORKLOADS = [
     table("5M rows, 20 numbers, 50 levels", 3, 5_000_000, 20, 50),
     table("2,000 rows, 5 numbers, 4 levels", 2, 2000, 5, 4),
     table("1M rows, 5 numbers, 2,000 levels", 2, 1_000_000, 5, 2000),
-    *(Workload(f"command {step}, Iris", 0.67, iris, commands(step)) for step in ("fit", "predict")),
-    *(
-        Workload(f"command {step}, CSV of 2M rows", 3, large_csv, commands(step))
-        for step in ("fit", "predict")
-    ),
 ]
