@@ -174,3 +174,17 @@ def test_another_form_of_a_file_gives_the_same_output(ogive_command, name):
         )
 
     assert run(name).stdout == run("clean").stdout
+
+
+@pytest.mark.parametrize("writer", ["to_csv", "to_parquet", "to_excel"])
+@pytest.mark.parametrize("limit", [(), ("--memory-limit", "1")])
+def test_a_header_alone_gives_no_scores_and_cannot_be_judged(ogive_command, writer, limit):
+    frame = pd.DataFrame({"x": [1, 2, 3, 4] * 5, "g": list("aabbb") * 4, "y": [0, 1, 1, 0] * 5})
+    frame = frame.assign(on=pd.date_range("2024-01-01", periods=20), ok=frame.index % 3 == 0)
+    frame.to_csv("few.csv", index=False)
+    ogive_command("fit", "few.csv", "--target", "y", "--C", 1, "--no-evaluation", "--out", "m.json")
+    with open("none", "wb") as file:
+        getattr(frame[:0], writer)(file, index=False)
+    scores = ogive_command("predict", "m.json", "none", "--keep", "g", *limit).stdout
+    assert scores == "g,predicted,probability_0,probability_1,reason\n"
+    assert "no rows" in ogive_command("evaluate", "m.json", "none", *limit, code=1).stderr

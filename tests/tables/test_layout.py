@@ -182,3 +182,19 @@ def test_a_cell_of_several_lines_does_not_hide_the_separator(read, text):
 def test_a_space_and_a_quote_inside_a_cell_are_no_padding(score):
     table = score('n;text\n0; a\n1;"; "\n2;" """\n', {"n": "number"}, keep=["text"])
     assert table.kept["text"].tolist() == [" a", "; ", ' "']
+
+
+@pytest.mark.parametrize(("line", "message"), [(5, "last row of .* is line 4"), (0, "count from 1")])
+def test_a_line_to_skip_must_be_in_the_file(read, line, message):
+    assert read("a,b\n1,2\n3,4\n5,6\n", skip_lines=[4]).lines.tolist() == [2, 3]
+    with pytest.raises(TableError, match=message):
+        read("a,b\n1,2\n3,4\n5,6\n", skip_lines=[line])
+
+
+def test_skipping_the_totals_of_one_file_takes_no_row_from_another(saved, tmp_path):
+    saved("g,x\n,kg\na,1\nTotal,1\n", "a.csv")
+    saved("g,x\n,kg\na,3\nTotal,3\n", "b.csv")
+    assert read_table(tmp_path, options=ReadOptions(skip_lines=[2, 4])).frame["x"].tolist() == [1, 3]
+    saved("g,x\n,kg\na,3\nb,4\n", "b.csv")
+    with pytest.raises(TableError, match=r"holds for every file.*b\.csv"):
+        read_table(tmp_path, options=ReadOptions(skip_lines=[2, 4]))

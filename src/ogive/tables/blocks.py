@@ -91,28 +91,45 @@ class BlockParser:
         return 1 + int(np.count_nonzero(ends))
 
     def _parse_as(self, types: dict[int, pa.DataType]) -> Parsed:
-        numbers = {position: np.empty(self.rows) for position, kind in types.items() if kind == NUMBERS}
+        numeric = [position for position, kind in types.items() if kind == NUMBERS]
+        others = [position for position, kind in types.items() if kind != NUMBERS]
+        numbers = np.empty((len(numeric), self.rows))
+        conversion = self._conversion({position: types[position] for position in numeric + others})
         empty: dict[int, int] = {}
 
-        def parse(block: Block) -> dict[int, pa.Array]:
+        def parse(block: Block) -> list[pa.Array]:
             try:
-                columns = self._read(block, types)
+                batch = self._read(block, conversion)
             except IrregularError:
-                as_text = self._read(block, dict.fromkeys(types, pa.string()))
-                dirty = [position for position in numbers if not self._is_numeric(as_text[position])]
+                as_text = self._read(block, self._conversion(dict.fromkeys(numeric + others, pa.string())))
+                dirty = [at for at in numeric if not self._is_numeric(as_text[str(at)])]
                 raise _NotNumbersError(dirty) from None
-            empty.update(self._empty_rows(block, list(columns.values())))
-            for position, target in numbers.items():
-                target[block.rows] = columns.pop(position).to_numpy(zero_copy_only=False)
-            if inexact := [at for at, target in numbers.items() if not are_exact(target[block.rows])]:
-                raise _NotNumbersError(inexact)
-            return columns
+            own, texts = numbers[:, block.rows], [batch[str(at)] for at in others]
+            if numeric:
+                # All columns in one call, since a call for each would outlast the parsing of a wide file.
+                own.T[:] = batch.select(range(len(numeric))).to_tensor(null_to_nan=True, row_major=False)
+            if not are_exact(own):
+                raise _NotNumbersError(
+                    [at for at, cells in zip(numeric, own, strict=True) if not are_exact(cells)]
+                )
+            empty.update(self._empty_rows(block, own, texts))
+            return texts
 
-        texts = map_on_cores(parse, self._blocks)
-        chunks = {at: [numbers[at]] if at in numbers else [text[at] for text in texts] for at in types}
+        parts = map_on_cores(parse, self._blocks)
+        chunks = {at: [cells] for at, cells in zip(numeric, numbers, strict=True)}
+        chunks |= {at: [texts[number] for texts in parts] for number, at in enumerate(others)}
         return Parsed({at: pa.chunked_array(chunks[at], kind) for at, kind in types.items()}, empty)
 
-    def _read(self, block: Block, types: dict[int, pa.DataType]) -> dict[int, pa.Array]:
+    def _conversion(self, types: dict[int, pa.DataType]) -> arrow_csv.ConvertOptions:
+        return arrow_csv.ConvertOptions(
+            column_types={str(position): kind for position, kind in types.items()},
+            include_columns=[str(position) for position in types],
+            null_values=MARKER_SPELLINGS,
+            decimal_point=self._decimal_mark,
+            check_utf8=False,
+        )
+
+    def _read(self, block: Block, conversion: arrow_csv.ConvertOptions) -> pa.RecordBatch:
         text = pa.py_buffer(self._data)[block.text]
         try:
             table = arrow_csv.read_csv(
@@ -121,13 +138,7 @@ class BlockParser:
                 arrow_csv.ParseOptions(
                     delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
                 ),
-                arrow_csv.ConvertOptions(
-                    column_types={str(position): kind for position, kind in types.items()},
-                    include_columns=[str(position) for position in types],
-                    null_values=MARKER_SPELLINGS,
-                    decimal_point=self._decimal_mark,
-                    check_utf8=False,
-                ),
+                conversion,
             )
         except pa.ArrowInvalid as error:
             raise IrregularError from error
@@ -136,19 +147,19 @@ class BlockParser:
         is_open = self._data[max(last_break, block.text.start) : block.text.stop].count(b'"') % 2
         if is_open or table.num_rows != block.rows.stop - block.rows.start:
             raise IrregularError
-        chunks = (column.chunk(0) for column in table.combine_chunks().columns)
-        return dict(zip(types, chunks, strict=True))
+        return table.combine_chunks().to_batches()[0]
 
     def _is_numeric(self, cells: pa.Array) -> bool:
         return bool(are_plain_numbers(cells, self._decimal_mark).all())
 
-    def _empty_rows(self, block: Block, columns: list[pa.Array]) -> dict[int, int]:
-        suspects = np.ones(len(columns[0]), dtype=bool)
-        # Numbers first: one column without a gap settles the matter at no cost.
-        for column in sorted(columns, key=lambda column: (column.type != NUMBERS, column.null_count)):
-            suspects &= are_blank(column)
-            if not suspects.any():
-                return {}
+    def _empty_rows(self, block: Block, numbers: np.ndarray, texts: list[pa.Array]) -> dict[int, int]:
+        # A few columns without a gap settle the matter at no cost.
+        suspects = np.isnan(numbers[:8]).all(axis=0)
+        for column in texts:
+            if suspects.any():
+                suspects &= are_blank(column)
+        if not suspects.any():
+            return {}
         lines, separator = self._data[block.text].splitlines(), self._separator.encode()
         return {
             block.rows.start + row: lines[row].count(separator) + 1

@@ -143,7 +143,7 @@ class ColumnReader:
 
     def _numbers(self, text: Distinct, parsed: np.ndarray) -> np.ndarray:
         parsed = self._without_missing_codes(parsed)
-        if not np.isnan(parsed).any() and np.abs(parsed).max() >= LARGEST_EXACT:
+        if not np.isnan(parsed).any() and np.abs(parsed).max(initial=0) >= LARGEST_EXACT:
             # Long IDs that differ in their last digits must stay different.
             with suppress(pa.ArrowInvalid):
                 return text.values.cast(pa.int64()).to_numpy()[text.codes]

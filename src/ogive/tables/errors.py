@@ -15,6 +15,10 @@ class NoRowsError(TableError):
     """A file without rows, which is no mistake where it is one of many."""
 
 
+def no_rows(where: str) -> TableError:
+    return NoRowsError(f"There are no rows in {where}. It needs a line of column names with data below it.")
+
+
 def quoted(text: str) -> str:
     """A user's text for a message: short, and with control characters that no terminal acts on."""
     return repr(text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "...")

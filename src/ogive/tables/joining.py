@@ -1,16 +1,38 @@
 """Frames that were read apart, checked against each other and put end to end."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ogive.level_order import merged_order
 from ogive.tables.errors import TableError, listed, option, quoted
 from ogive.tables.levels import folded
+from ogive.tables.table import Table
 
 _CONTENTS = {"b": "true and false", "M": "dates", **dict.fromkeys("iuf", "numbers")}
+
+
+def joined_tables(tables: Sequence[Table], source: str) -> Table:
+    names = [table.source for table in tables]
+    starts = list(accumulate((len(table.frame) for table in tables[:-1]), initial=0))
+    return Table(
+        frame=joined_frames([table.frame for table in tables], names),
+        lines=np.concatenate([table.lines for table in tables]),
+        notes=list(dict.fromkeys(note for table in tables for note in table.notes)),
+        problems={
+            start + row: problem
+            for start, table in zip(starts, tables, strict=True)
+            for row, problem in table.problems.items()
+        },
+        kept=pd.concat([table.kept for table in tables], ignore_index=True),
+        source=source,
+        unit=tables[0].unit,
+        starts=list(zip(starts, names, strict=True)),
+    )
 
 
 def joined_frames(frames: Sequence[pd.DataFrame], places: Sequence[str]) -> pd.DataFrame:

@@ -58,3 +58,5 @@ class ReadOptions:
             raise TableError(f"A separator is one ASCII character or 'tab': {option('separator', ';')}.")
         if self.header_line is not None and self.header_line < 1:
             raise TableError(f"Lines count from 1, as in {option('header_line', 1)}.")
+        if min(self.skip_lines, default=1) < 1:
+            raise TableError(f"Lines count from 1, as in {option('skip_lines', [1])}.")

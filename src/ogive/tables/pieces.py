@@ -5,7 +5,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,6 +31,8 @@ class Piece:
     path: str
     span: range | None = None
     first_line: int = 1
+    is_last: bool = True
+    has_siblings: bool = False  # whether the file is one of several
 
     def __fspath__(self) -> str:
         return self.path
@@ -47,6 +50,11 @@ def files_of(path: PathLike) -> list[str]:
     if not (files := [str(each) for each in found if each.is_file()]):
         raise TableError(f"There are no files in {describe(path)}. Give the path of a data file.")
     return sorted(files, key=_natural)
+
+
+def whole_files(path: PathLike) -> list[Piece]:
+    files = files_of(path)
+    return [Piece(file, has_siblings=len(files) > 1) for file in files]
 
 
 def byte_count(limit: int | float | str) -> int:
@@ -75,38 +83,41 @@ def fits_in_memory(path: PathLike, limit: int | float | str | None) -> bool:
     return _COPIES * sum(sizes) <= psutil.virtual_memory().total / 2 and max(sizes) <= MOST_BYTES
 
 
-def pieces_of(file: str, limit: int | float | str | None) -> list[Piece]:
+def pieces_of(whole: Piece, limit: int | float | str | None) -> list[Piece]:
     size = _LARGEST_PIECE if limit is None else byte_count(limit) // _PIECES_IN_LIMIT
     size = min(max(size, _SMALLEST_PIECE), _LARGEST_PIECE)
     # What cannot be opened is left whole, and reading it gives the reason.
-    with suppress(OSError, pa.ArrowInvalid), open(os.path.expanduser(file), "rb") as stream:
+    with suppress(OSError, pa.ArrowInvalid), open(os.path.expanduser(whole), "rb") as stream:
         start = stream.peek(1024)[:1024]
         if start[:4] == b"PAR1":
-            return list(_parquet_pieces(file, stream, size)) or [Piece(file)]
+            return list(_parquet_pieces(whole, stream, size)) or [whole]
         # In UTF-16 a line does not end at the byte of a line feed.
         if start and not is_packed(start) and b"\0" not in start:
-            return list(_text_pieces(file, stream, size))
-    return [Piece(file)]
+            return list(_text_pieces(whole, stream, size))
+    return [whole]
 
 
-def _parquet_pieces(file: str, stream: BinaryIO, size: int) -> Iterator[Piece]:
+def _parquet_pieces(whole: Piece, stream: BinaryIO, size: int) -> Iterator[Piece]:
     import pyarrow.parquet as pq
 
     metadata = pq.read_metadata(stream)
     start, first_row, rows = 0, 1, 0
     for group in range(metadata.num_row_groups):
         rows += metadata.row_group(group).num_rows
-        if 8 * rows * metadata.num_columns >= size / 2 or group == metadata.num_row_groups - 1:
-            yield Piece(file, range(start, group + 1), first_row)
+        is_last = group == metadata.num_row_groups - 1
+        if 8 * rows * metadata.num_columns >= size / 2 or is_last:
+            yield replace(whole, span=range(start, group + 1), first_line=first_row, is_last=is_last)
             start, first_row, rows = group + 1, first_row + rows, 0
 
 
-def _text_pieces(file: str, stream: BinaryIO, size: int) -> Iterator[Piece]:
+def _text_pieces(whole: Piece, stream: BufferedReader, size: int) -> Iterator[Piece]:
     start, line = 0, 1
     while text := stream.read(size // 2) + stream.readline():
         if b'"' in text and text.count(b'"') % 2:
             text += _rest_of_cell(stream)
-        yield Piece(file, range(start, start + len(text)), line)
+        yield replace(
+            whole, span=range(start, start + len(text)), first_line=line, is_last=not stream.peek(1)
+        )
         start, line = start + len(text), line + text.count(b"\n")
 
 

@@ -3,8 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -12,53 +11,20 @@ import pandas as pd
 import pyarrow as pa
 
 from ogive.tables.blocks import map_on_cores
-from ogive.tables.cells import Cells, Grid
+from ogive.tables.cells import Cells
 from ogive.tables.columns import Column, ColumnReader, Doubt, Kind
-from ogive.tables.delimited import DelimitedGrid
-from ogive.tables.errors import NoRowsError, TableError, option, quoted
+from ogive.tables.errors import NoRowsError, TableError, no_rows, option, quoted
 from ogive.tables.identifiers import find_non_predictors, is_mostly_unique
-from ogive.tables.joining import joined_frames, refuse_case_variants
-from ogive.tables.names import ColumnFinder
+from ogive.tables.joining import joined_tables, refuse_case_variants
+from ogive.tables.opening import OpenFile
 from ogive.tables.options import ReadOptions
-from ogive.tables.pieces import Piece, files_of
-from ogive.tables.records import no_rows
-from ogive.tables.source import PathLike, describe, is_workbook, load
+from ogive.tables.pieces import Piece, files_of, whole_files
+from ogive.tables.source import PathLike, describe
+from ogive.tables.table import Table
 from ogive.tables.text import are_blank, is_text
 
 _FEWEST_ROWS_FOR_THREADS = 50_000
 _ID_SAMPLE_ROWS = 50_000
-
-
-@dataclass(frozen=True)
-class Table:
-    """A file's rows in order. All members count rows from 0, as `frame.index` does.
-
-    Attributes:
-        frame: Numbers as float64 or integers, booleans, text as categories, dates as datetime64.
-        lines: Each row's line in a text file, or its row in a sheet or Parquet file, from 1.
-        notes: What the user should know about the reading.
-        problems: By row, why it could not be read, for those rows only. Empty after `read_table`.
-        kept: The `keep` columns as the file has them. It has no columns after `read_table`.
-        source: The file, as messages name it.
-        unit: What `lines` counts: "line" or "row".
-        left_out: The columns that `leave_out_ids` removed, each with what it is.
-        starts: For a table of several files, the first row of each with its name.
-    """
-
-    frame: pd.DataFrame
-    lines: np.ndarray
-    notes: list[str]
-    problems: dict[int, str]
-    kept: pd.DataFrame
-    source: str
-    unit: str
-    left_out: dict[str, str] = field(default_factory=dict)
-    starts: Sequence[tuple[int, str]] = ()
-
-    def place(self, row: int) -> str:
-        """Where a row is, for a message: "line 7 of data.csv"."""
-        files = [self.source, *(name for start, name in self.starts if start <= row)]
-        return f"{self.unit} {self.lines[row]} of {files[-1]}"
 
 
 def read_table(
@@ -76,44 +42,29 @@ def read_table(
     `leave_out_ids` applies `find_non_predictors` to the columns that are neither named nor declared
     categorical. On a large file that is much quicker than reading the IDs first.
     """
-    if (files := files_of(path)) != [os.fspath(path)]:
-        table = _of_files(path, files, lambda file: read_table(file, columns, options, others=others))
-        given = options or ReadOptions()
-        ids = (
-            find_non_predictors(table.frame, [*(columns or ()), *given.categorical]) if leave_out_ids else {}
-        )
-        for name, column in table.frame.drop(columns=list(ids)).select_dtypes("category").items():
-            if not is_mostly_unique(len(column.cat.categories), len(column)):
-                refuse_case_variants(str(name), list(column.cat.categories), given.level_case)
-        return replace(table, frame=table.frame.drop(columns=list(ids)), left_out=ids)
-    file = _File(path, options or ReadOptions())
-    names = file.choose(columns or (), others or columns is None)
-    categorical = {file.finder.one(name) for name in file.options.categorical}
+    options, named = options or ReadOptions(), columns or ()
+    if _is_several(path):
+        table = _of_files(path, lambda file: read_table(file, columns, options, others=others))
+        ids = find_non_predictors(table.frame, [*named, *options.categorical]) if leave_out_ids else {}
+        return _without_ids(table, ids, options)
+    file = OpenFile(path, options)
+    names, categorical = file.choose(named, others or columns is None), file.categorical
     cells = file.cells(names.values(), verbatim=categorical, keep_empty_rows=False)
+    if not len(cells.lines):
+        raise no_rows(file.where)
     for line, fault in sorted(cells.faults.items())[:1]:
         raise TableError(
             f"{file.grid.unit.capitalize()} {line} of {file.where} {fault}. "
             f"Correct it, or leave it out with {option('skip_lines', [line])}."
         )
-    readers = {}
-    for name, position in names.items():
-        if (
-            file.grid.names[position]
-            or name in (columns or ())
-            or not are_blank(cells.columns[position]).all()
-        ):
-            kind: Kind | None = (
-                "category" if position in cells.categories or position in categorical else None
-            )
-            keep_order = position in cells.ordered
-            readers[name] = ColumnReader(name, file.options, file.grid.decimal, kind, keep_order=keep_order)
-    spare = [name for name in readers if name in (columns or ()) or names[name] in categorical]
+    readers = _readers(file, names, named, cells)
+    spare = [name for name in readers if name in named or names[name] in categorical]
     left_out = _evident_ids(readers, names, cells, spare) if leave_out_ids else {}
     read = _read_columns({name: readers[name] for name in readers if name not in left_out}, names, cells)
     if leave_out_ids:
         left_out |= find_non_predictors(_frame(read), spare)
         read = {name: column for name, column in read.items() if name not in left_out}
-    table = replace(file.table(cells, read, problems={}, kept={}), left_out=left_out)
+    table = replace(_table(file, cells, read, kept={}), left_out=left_out)
     for name, column in read.items():
         if column.doubts:
             raise TableError(_explain(table, name, column.doubts[0]))
@@ -134,14 +85,14 @@ def read_with_schema(
     An unreadable cell is missing in the frame, and its row has an entry in `problems`. The levels of a
     category are text. Given the `levels` that a model knows, a cell that is one of them is never missing, and
     under `level_case="merge"` a cell in another case takes the known spelling. An `optional` column may
-    be absent.
+    be absent. A header alone gives a table of no rows.
     """
     if unknown := set(schema.values()) - set(get_args(Kind)):
         raise ValueError(f"A schema's kinds are {get_args(Kind)}, not {sorted(unknown)}.")
-    if (files := files_of(path)) != [os.fspath(path)]:
+    if _is_several(path):
         how: dict[str, Any] = {"keep": keep, "levels": levels, "optional": optional}
-        return _of_files(path, files, lambda file: read_with_schema(file, schema, options, **how))
-    file = _File(path, options or ReadOptions())
+        return _of_files(path, lambda file: read_with_schema(file, schema, options, **how))
+    file = OpenFile(path, options or ReadOptions())
     schema = {name: kind for name, kind in schema.items() if name not in optional or name in file.finder}
     names = {name: file.finder.one(name) for name in schema}
     kept = {name: file.finder.one(name) for name in keep}
@@ -153,109 +104,58 @@ def read_with_schema(
     }
     read = _read_columns(readers, names, cells)
     as_written = {name: _as_written(cells.columns[position]) for name, position in kept.items()}
-    return file.table(cells, read, _problems(cells, read), as_written)
+    return replace(_table(file, cells, read, as_written), problems=_problems(cells, read))
 
 
-def _of_files(path: PathLike, files: list[str], read: Callable[[str], Table]) -> Table:
+def _is_several(path: PathLike) -> bool:
+    return files_of(path) != [os.fspath(path)]
+
+
+def _of_files(path: PathLike, read: Callable[[Piece], Table]) -> Table:
     """The files of a folder or a pattern, end to end."""
     tables = []
-    for file in files:
+    for file in whole_files(path):
         with suppress(NoRowsError):
             tables.append(read(file))
     if not tables:
         raise no_rows(describe(path))
-    names = [table.source for table in tables]
-    starts = list(accumulate((len(table.frame) for table in tables[:-1]), initial=0))
-    return Table(
-        frame=joined_frames([table.frame for table in tables], names),
-        lines=np.concatenate([table.lines for table in tables]),
-        notes=list(dict.fromkeys(note for table in tables for note in table.notes)),
-        problems={
-            start + row: problem
-            for start, table in zip(starts, tables, strict=True)
-            for row, problem in table.problems.items()
-        },
-        kept=pd.concat([table.kept for table in tables], ignore_index=True),
-        source=describe(path),
-        unit=tables[0].unit,
-        starts=list(zip(starts, names, strict=True)),
-    )
+    return joined_tables(tables, describe(path))
 
 
-class _File:
-    """An open file and its header."""
+def _without_ids(table: Table, ids: dict[str, str], options: ReadOptions) -> Table:
+    """The last step for several files, whose levels must agree in case once the IDs are gone."""
+    frame = table.frame.drop(columns=list(ids))
+    for name, column in frame.select_dtypes("category").items():
+        if not is_mostly_unique(len(column.cat.categories), len(column)):
+            refuse_case_variants(str(name), list(column.cat.categories), options.level_case)
+    return replace(table, frame=frame, left_out=ids)
 
-    def __init__(self, path: PathLike, options: ReadOptions) -> None:
-        self.options = options
-        self.where = describe(path)
-        self.grid = _open_grid(path, options)
-        self.names = [name or f"column {number}" for number, name in enumerate(self.grid.names, start=1)]
-        self.finder = ColumnFinder(self.names, self.where, self.grid.advice)
 
-    def choose(self, named: Sequence[str], others: bool) -> dict[str, int]:
-        """The position of each column to read, by its name in the frame and in the file's order."""
-        dropped = {position for name in self.options.drop for position in self.finder.every(name)}
-        chosen = {name: self.finder.one(name) for name in named}
-        for name, position in chosen.items():
-            if position in dropped:
-                raise TableError(f"Column {quoted(name)} is needed, so remove {option('drop', [name])}.")
-        if others:
-            taken = dropped | set(chosen.values())
-            chosen |= {name: self.finder.one(name) for at, name in enumerate(self.names) if at not in taken}
-        return dict(sorted(chosen.items(), key=lambda item: item[1]))
-
-    def cells(self, positions: Collection[int], verbatim: Collection[int], keep_empty_rows: bool) -> Cells:
-        # A model without predictors still needs the rows counted.
-        cells = self.grid.cells(sorted(set(positions)) or [0], verbatim, keep_empty_rows)
-        cells.leave_out(self.options.skip_lines)
-        if not len(cells.lines):
-            raise no_rows(self.where)
-        if cells.short_lines:
-            self.grid.notes.append(
-                f"Rows shorter than the header: {len(cells.short_lines):,}, the first on line "
-                f"{cells.short_lines[0]}. The cells that they lack count as missing."
+def _readers(
+    file: OpenFile, names: dict[str, int], named: Collection[str], cells: Cells
+) -> dict[str, ColumnReader]:
+    """One for each column, but for those that have neither a name nor a value."""
+    readers, levels = {}, {*cells.categories, *file.categorical}
+    for name, at in names.items():
+        if file.grid.names[at] or name in named or not are_blank(cells.columns[at]).all():
+            kind: Kind | None = "category" if at in levels else None
+            readers[name] = ColumnReader(
+                name, file.options, file.grid.decimal, kind, keep_order=at in cells.ordered
             )
-        return cells
-
-    def table(
-        self, cells: Cells, read: dict[str, Column], problems: dict[int, str], kept: dict[str, pd.Series]
-    ) -> Table:
-        index = pd.RangeIndex(len(cells.lines))
-        return Table(
-            frame=_frame(read, index),
-            lines=cells.lines,
-            notes=self.grid.notes + [note for column in read.values() for note in column.notes],
-            problems=problems,
-            kept=pd.DataFrame(kept, index=index, copy=False),
-            source=self.where,
-            unit=self.grid.unit,
-        )
+    return readers
 
 
-def _open_grid(path: PathLike, options: ReadOptions) -> Grid:
-    # The readers for Parquet and workbooks are imported on demand to keep a small CSV quick.
-    span, line = (path.span, path.first_line) if isinstance(path, Piece) else (None, 1)
-    data = load(path, in_part=span is not None)
-    if data[:5] == b"PAR1\x15" or data[:4] == data[-4:] == b"PAR1":
-        from ogive.tables.parquet import ParquetGrid
-
-        _refuse_unused(options, ("encoding", "separator", "sheet", "header_line"), path, "a Parquet file")
-        return ParquetGrid(data, options, describe(path), span, line)
-    if is_workbook(data):
-        from ogive.tables.workbook import WorkbookGrid
-
-        _refuse_unused(options, ("encoding", "separator"), path, "a workbook")
-        return WorkbookGrid(data, options, describe(path))
-    _refuse_unused(options, ("sheet",), path, "a text file")
-    if span is not None:
-        return DelimitedGrid.of_span(data, options, describe(path), span, line)
-    return DelimitedGrid(data, options, describe(path))
-
-
-def _refuse_unused(options: ReadOptions, names: Sequence[str], path: PathLike, kind: str) -> None:
-    for name in names:
-        if (value := getattr(options, name)) is not None:
-            raise TableError(f"Leave out {option(name, value)}: {describe(path)} is {kind}, which has none.")
+def _table(file: OpenFile, cells: Cells, read: dict[str, Column], kept: dict[str, pd.Series]) -> Table:
+    index = pd.RangeIndex(len(cells.lines))
+    return Table(
+        frame=_frame(read, index),
+        lines=cells.lines,
+        notes=file.grid.notes + [note for column in read.values() for note in column.notes],
+        problems={},
+        kept=pd.DataFrame(kept, index=index, copy=False),
+        source=file.where,
+        unit=file.grid.unit,
+    )
 
 
 def _read_columns(readers: dict[str, ColumnReader], names: dict[str, int], cells: Cells) -> dict[str, Column]:

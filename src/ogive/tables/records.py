@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ogive.tables.cells import Cells
-from ogive.tables.errors import NoRowsError, TableError, option, quoted
+from ogive.tables.errors import TableError, no_rows, option, quoted
 from ogive.tables.options import ReadOptions
 
 HEAD_ROWS = 200
@@ -55,10 +55,6 @@ def split_head(
 
 def header_advice(header: Record) -> str:
     return f"The line with the names can be set, as in {option('header_line', header.line)}."
-
-
-def no_rows(where: str) -> TableError:
-    return NoRowsError(f"There are no rows in {where}. It needs a line of column names with data below it.")
 
 
 def _find_header(rows: list[Record]) -> int:

@@ -1,11 +1,11 @@
-"""Excel and OpenDocument workbooks, whose cells become text so that they mean what they would in a CSV."""
+"""Excel and OpenDocument workbooks, whose cells mean what they would in a CSV."""
 
 import io
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from python_calamine import (
     CalamineError,
@@ -16,11 +16,11 @@ from python_calamine import (
 )
 
 from ogive.tables.cells import Cells
-from ogive.tables.errors import TableError, listed, option, quoted
+from ogive.tables.errors import TableError, listed, no_rows, option, quoted
 from ogive.tables.names import tidy
 from ogive.tables.numbers import LARGEST_EXACT, DecimalClues
 from ogive.tables.options import ReadOptions
-from ogive.tables.records import HEAD_ROWS, Record, flag_totals, gather, header_advice, no_rows, split_head
+from ogive.tables.records import HEAD_ROWS, TAIL_ROWS, Record, flag_totals, header_advice, split_head
 from ogive.tables.source import Bytes
 
 
@@ -38,7 +38,9 @@ class WorkbookGrid:
         typed = [cell for row in self._rows[:HEAD_ROWS] for cell in row if isinstance(cell, str)]
         self.decimal = DecimalClues.gather(pa.array(typed, pa.string()), options.decimal, True)
         self.notes: list[str] = []
-        head = list(islice(self._records(0), HEAD_ROWS + (options.header_line or 0)))
+        head = [
+            self._record(at + 1) for at in range(min(len(self._rows), HEAD_ROWS + (options.header_line or 0)))
+        ]
         self._header, self._head = split_head(head, options, where, self.notes)
         self._fill_merged_cells(sheet)
         self.names = [tidy(cell) for cell in self._header.cells]
@@ -51,10 +53,22 @@ class WorkbookGrid:
             self.notes.append(self.advice)
 
     def cells(self, positions: Sequence[int], verbatim: Collection[int], keep_empty_rows: bool) -> Cells:
-        records = self._records(self._header.line)
-        cells, tail = gather(records, len(self.names), positions, keep_empty_rows)
-        flag_totals(cells, self._head, tail)
+        body = enumerate(self._rows[self._header.line :], start=self._header.line + 1)
+        filled = {line: row for line, row in body if any(str(cell).strip() for cell in row)}
+        lines = (
+            np.arange(self._header.line, len(self._rows)) + 1 if keep_empty_rows else np.array([*filled], int)
+        )
+        rows = [self._rows[line - 1] for line in lines.tolist()]
+        columns = {at: self._column([row[at] for row in rows], at in verbatim) for at in positions}
+        cells = Cells(columns, lines)
+        flag_totals(cells, self._head, [self._record(line) for line in list(filled)[-TAIL_ROWS:]])
         return cells
+
+    def _column(self, cells: list[Any], is_verbatim: bool) -> pa.ChunkedArray:
+        if not is_verbatim and {type(cell) for cell in cells if cell != ""} == {float}:
+            return pa.chunked_array([[None if cell == "" else cell for cell in cells]], pa.float64())
+        mark = self.decimal.likely or "."
+        return pa.chunked_array([[_as_text(cell, mark) for cell in cells]], pa.string())
 
     def _fill_merged_cells(self, sheet: Any) -> None:
         """A cell merged down over several rows of data holds its value for each of them."""
@@ -64,10 +78,8 @@ class WorkbookGrid:
                     for row in self._rows[top + 1 : bottom + 1]:
                         row[left] = self._rows[top][left]
 
-    def _records(self, start: int) -> Iterator[Record]:
-        mark = self.decimal.likely or "."
-        for line, row in enumerate(self._rows[start:], start=start + 1):
-            yield Record(line, [_as_text(cell, mark) for cell in row])
+    def _record(self, line: int) -> Record:
+        return Record(line, [_as_text(cell, self.decimal.likely or ".") for cell in self._rows[line - 1]])
 
 
 def _as_text(cell: object, decimal_mark: str) -> str:
@@ -81,11 +93,11 @@ def _as_text(cell: object, decimal_mark: str) -> str:
 def _choose_sheet(book: CalamineWorkbook, choice: str | int | None, where: str) -> Any:
     if choice is None:
         shown = (about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible)
-        sheets = [sheet for sheet in (_open_sheet(book, name) for name in shown) if sheet.height > 1]
+        sheets = [sheet for sheet in (_open_sheet(book, name) for name in shown) if sheet.height]
         if not sheets:
             raise no_rows(where)
-        # A sheet of one column is more likely a cover page than the table.
-        return next((sheet for sheet in sheets if sheet.width > 1), sheets[0])
+        # A sheet of one row or column is more likely a cover page than the table.
+        return max(sheets, key=lambda sheet: (sheet.height > 1, sheet.width > 1))
     known = {str(number): name for number, name in enumerate(book.sheet_names, start=1)}
     if isinstance(choice, str):
         known |= {tidy(name).casefold(): name for name in book.sheet_names}

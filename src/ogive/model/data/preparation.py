@@ -1,7 +1,6 @@
 """From a formula and data to terms and complete rows."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,7 +27,7 @@ from ogive.model.variables import (
     read_column,
     take,
 )
-from ogive.tables import Kind, ReadOptions, TableError, find_non_predictors, read_table
+from ogive.tables import Kind, ReadOptions, find_non_predictors, header_has, read_table
 from ogive.tables.errors import listed, quoted
 from ogive.tables.names import ColumnFinder
 
@@ -194,11 +193,9 @@ def row_weights(values: Mapping[str, Any], roles: Roles, n_rows: int) -> Array:
 
 
 def has_column(data: Any, name: str, options: ReadOptions) -> bool:
-    if not is_path(data):
-        return name in ColumnFinder(data.columns, "the data")
-    with suppress(TableError):
-        return name in read_table(data, [name], options).frame
-    return False
+    if is_path(data):
+        return header_has(data, name, options)
+    return name in ColumnFinder(data.columns, "the data")
 
 
 @dataclass(frozen=True)

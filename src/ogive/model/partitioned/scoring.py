@@ -14,8 +14,9 @@ from ogive.model.prediction.evaluation import Evaluation
 from ogive.model.prediction.judging import judge, read_to_judge
 from ogive.model.record import Record
 from ogive.tables import ReadOptions
-from ogive.tables.errors import NoRowsError
-from ogive.tables.pieces import files_of, pieces_of
+from ogive.tables.errors import NoRowsError, no_rows
+from ogive.tables.pieces import pieces_of, whole_files
+from ogive.tables.source import describe
 
 
 def lazily(method: Callable[..., Any], data: Any) -> Any:
@@ -27,8 +28,8 @@ def lazily(method: Callable[..., Any], data: Any) -> Any:
 
 def in_batches(method: Callable[[Any], Any], path: Any, options: ReadOptions) -> Iterator[Any]:
     """A model's method for each piece of the files, with the rows numbered through and one warning."""
-    start, complaints = 0, []
-    for piece in (piece for file in files_of(path) for piece in pieces_of(file, options.memory_limit)):
+    start, complaints, result = 0, [], None
+    for piece in (piece for file in whole_files(path) for piece in pieces_of(file, options.memory_limit)):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UnscoredRowsWarning)
             try:
@@ -38,8 +39,8 @@ def in_batches(method: Callable[[Any], Any], path: Any, options: ReadOptions) ->
         complaints += [each.message for each in caught if isinstance(each.message, UnscoredRowsWarning)]
         yield result.set_axis(pd.RangeIndex(start, start + len(result)))
         start += len(result)
-    if not start:
-        raise ModelError("The data has no rows.")
+    if result is None:
+        raise no_rows(describe(path))
     if complaints:
         count = sum(each.count for each in complaints)
         message = f"{count:,} of {counted(start, 'row')} could not be scored. In one batch, {complaints[0]}"

@@ -9,7 +9,7 @@ from ogive.engine.partitions import Batches, Partitions
 from ogive.model.data.sources import is_path
 from ogive.model.errors import ModelError
 from ogive.tables import ReadOptions
-from ogive.tables.pieces import Piece, files_of, pieces_of
+from ogive.tables.pieces import Piece, pieces_of, whole_files
 from ogive.tables.source import STANDARD_STREAM, describe
 
 
@@ -33,12 +33,12 @@ def open_partitions(data: Any, options: ReadOptions, scheduler: Any = None) -> P
     if not is_path(data) or os.fspath(data) == STANDARD_STREAM:
         raise ModelError("A scheduler needs files that its workers can read, or a Dask frame. Leave it out.")
     if scheduler is None:
-        pieces = [piece for file in files_of(data) for piece in pieces_of(file, options.memory_limit)]
+        pieces = [piece for file in whole_files(data) for piece in pieces_of(file, options.memory_limit)]
         parts: Partitions = Batches.of(enumerate(pieces))
     else:
         # The workers have other working folders, and may be the only ones who see the files.
         tasks, client = _cluster().Tasks, _client(scheduler)
-        files = tasks.of([os.path.abspath(os.path.expanduser(data))], client).reduce(files_of)
+        files = tasks.of([os.path.abspath(os.path.expanduser(data))], client).reduce(whole_files)
         pieces = tasks.of(files, client).reduce(pieces_of, options.memory_limit)
         parts = tasks.of(list(enumerate(pieces)), client)
     return Partitioned(parts, describe(data), tuple(dict.fromkeys(os.path.abspath(each) for each in pieces)))

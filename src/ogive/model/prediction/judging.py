@@ -13,7 +13,7 @@ from ogive.model.prediction.scoring import known_levels, score
 from ogive.model.record import Record, Roles
 from ogive.model.variables import is_missing, read_column
 from ogive.tables import ReadOptions
-from ogive.tables.errors import quoted
+from ogive.tables.errors import no_rows, quoted
 
 
 def evaluate_on(record: Record, source: Any, options: ReadOptions) -> tuple[Evaluation, str | None]:
@@ -36,9 +36,12 @@ def read_to_judge(record: Record, source: Any, options: ReadOptions) -> Data:
     kinds: Any = own | record.schema.variables
     levels = known_levels(record.schema) | dict.fromkeys(outcome.variables, outcome.levels)
     optional = {roles.weights} - {None, *record.schema.variables, roles.trials}
-    return read_known(
+    data = read_known(
         source, kinds, levels, options, record.conventions, optional=[str(name) for name in optional]
     )
+    if data.table is not None and not len(data.frame):
+        raise no_rows(data.table.source)
+    return data
 
 
 def judge(record: Record, data: Data, how: str) -> tuple[Evaluation, str | None]:
