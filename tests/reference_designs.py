@@ -47,3 +47,9 @@ def _term(data, term):
         name, _, level = factor.partition("[")
         column = column * (data[name].astype(str) == level[:-1] if level else data[name]).to_numpy(float)
     return column
+
+
+def standard_errors(information):
+    """NaN for an intercept that is not in the model."""
+    errors = np.sqrt(information.covariance().diagonal()).reshape(information.shape)
+    return np.where(errors > 0, errors, np.nan)

@@ -337,3 +337,20 @@ def test_wide_ridge_chooses_the_same_penalty_among_the_rows(formula, monkeypatch
 
 def test_bounds_match_names_regardless_of_case():
     assert estimates(ogive.fit("smoker ~ age", people(), C=1, bounds={"AGE": (1, 2)}))[1] == 1
+
+
+def test_bounds_that_do_not_bind_leave_the_offset_in_multinomial_predictions():
+    data = people().assign(shift=lambda rows: np.log(rows["dose"]))
+    model = ogive.fit("kind ~ age", data, offset="shift", C=1.0, bounds={"age": (-100, 100)})
+    table = model.coefficients()["estimate"].to_numpy().reshape(3, 2)
+    odds = np.exp(table[:, 0] + np.outer(data["age"], table[:, 1]) + np.outer(data["shift"], [0, 1, 1]))
+    assert_allclose(model.predict_proba(data), odds / odds.sum(axis=1, keepdims=True))
+    free = ogive.fit("kind ~ age", data, offset="shift", C=1.0)
+    assert model.cross_validate().log_loss == pytest.approx(free.cross_validate().log_loss)
+
+
+def test_two_spellings_of_a_class_are_refused_unless_declared():
+    data = people().assign(y=lambda rows: rows["kind"].map({"a": "No", "b": "Yes", "c": "yes"}))
+    with pytest.raises(ogive.ModelError, match="both 'Yes' and 'yes'"):
+        ogive.fit("y ~ age", data)
+    assert ogive.fit("C(y) ~ age", data).classes == ("No", "Yes", "yes")

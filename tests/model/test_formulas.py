@@ -241,3 +241,17 @@ def test_a_column_of_mixed_values_is_refused():
     data.loc[3, "age"] = "old"
     with pytest.raises(ModelError, match="'age' mixes text"):
         ogive.fit("y ~ age", data)
+
+
+@pytest.mark.parametrize("right", ["age + age^2", "sex + age ** 2", "np.log(dose)**2"])
+def test_a_power_of_one_term_is_refused_rather_than_ignored(right):
+    with pytest.raises(ModelError, match="Write a power as I"):
+        ogive.fit(f"y ~ {right}", people())
+
+
+@pytest.mark.parametrize("right", ["age+sex + age", "`a + b` + `it``s` + class", "Intercept +\n größe"])
+def test_a_plain_sum_means_what_the_parser_makes_of_it(right):
+    names = {"dose": "a + b", "site": "it`s", "grade": "class", "smoker": "Intercept", "kind": "größe"}
+    data = people().rename(columns=names)
+    plain, parsed = (ogive.fit(f"y ~ {start}{right}", data).coefficients() for start in ("", "1 + "))
+    pd.testing.assert_frame_equal(plain, parsed)

@@ -68,8 +68,7 @@ def test_marginal_effects_of_many_levels_are_interpolated_exactly():
 
 
 @pytest.mark.parametrize("outcome", ["y", "kind"])
-def test_term_tests_of_a_wide_model_are_differences_of_deviance(outcome, monkeypatch):
-    monkeypatch.setattr("ogive.model.training._WIDE", 2)
+def test_term_tests_are_differences_of_deviance(outcome):
     data = people().assign(kind=lambda d: pd.factorize(d["kind"], sort=True)[0])
     full, *reduced = (
         smf.mnlogit(f"{outcome} ~ {right}", data).fit(disp=0).llf for right in ("age + site", "site", "age")

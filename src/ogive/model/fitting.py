@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import astuple
 from typing import Any
 
 from ogive.model.data.preparation import prepare
@@ -72,10 +71,16 @@ def fit(
         drop_ids: Whether "." leaves out numbers that look like IDs. It always leaves out such text.
         scope: The functions and constants that the formula may name; by default the caller's.
         scheduler: The address of a Dask scheduler, or a client, whose workers are to read the files.
-        reading: How to read a file: the fields of `ogive.tables.ReadOptions`.
+        **reading: How to read a file: the fields of `ogive.tables.ReadOptions`.
+
+    Returns:
+        A `Model`, which prints as a summary of what was fitted and why.
+
+    Raises:
+        ModelError: For data or arguments that cannot give a model. The message names the remedy.
     """
     roles = Roles(weights, trials, offset, cluster, strata)
-    if not all(name is None or isinstance(name, str) for name in astuple(roles)):
+    if not all(name is None or isinstance(name, str) for name in vars(roles).values()):
         raise ModelError(
             "weights, trials, offset, cluster and strata name columns. Add the values to the data first."
         )

@@ -1,7 +1,7 @@
 """What a model knows without its training rows. This is what is saved."""
 
 from contextlib import suppress
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -28,7 +28,7 @@ class Roles:
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in astuple(self) if name is not None]
+        return [name for name in vars(self).values() if name is not None]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What a model can only do while it has its training rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ogive.engine import own_threads
+from ogive.engine.inference import Profile
 from ogive.model.data.observations import Observations
 from ogive.model.data.splits import default_shares, splits
 from ogive.model.errors import ModelError
 from ogive.model.estimation.kinds import within_set_chances
 from ogive.model.estimation.recipe import Fitted, Recipe
-from ogive.model.inference.term_tests import in_fit_order, refitted_statistic
 from ogive.model.inference.wald import Profiled
 from ogive.model.options import check_level, check_seed, check_split
 from ogive.model.prediction.evaluation import Cases, Evaluation
@@ -22,9 +23,6 @@ from ogive.model.progress import steps
 from ogive.model.record import Record
 from ogive.model.variables import Array
 from ogive.separability import Separation, find_separation
-
-# With more columns than this, a profile's dense algebra costs more than fitting afresh.
-_WIDE = 300
 
 
 @dataclass(frozen=True)
@@ -107,13 +105,11 @@ class Training:
             self._profiles[level] = Profiled(limits[..., 0], limits[..., 1], statistic)
         return self._profiles[level]
 
-    def drop_statistic(self, held: Array) -> float:
-        """The likelihood-ratio statistic for holding some of the flattened coefficients at zero."""
-        fitted, held = self.fitted, in_fit_order(self.fitted, held)
-        with own_threads():
-            if fitted.method == "mle" and len(fitted.rows) > _WIDE and not self.separation.separated:
-                return refitted_statistic(fitted, held)
-            return float(self._profile.statistic(held))
+    def drop_statistics(self, sets: Sequence[Array]) -> Array:
+        """The likelihood-ratio statistic for holding each set of the flattened coefficients at zero."""
+        fitted, places = self.fitted, np.full(self.fitted.coef.size, -1)
+        places[fitted.flat_rows()] = np.arange(len(fitted.flat_rows()))
+        return self._profile.joint_statistics([places[held] for held in sets])
 
     @cached_property
     def separation(self) -> Separation:
@@ -141,8 +137,12 @@ class Training:
         )
 
     @cached_property
-    def _profile(self) -> Any:
-        return self.fitted.result.profile()
+    def _profile(self) -> Profile:
+        fitted = self.fitted
+        is_plain = (
+            fitted.method == "mle" and fitted.result.converged and not fitted.result.separation.separated
+        )
+        return Profile.of(fitted.information) if is_plain else fitted.result.profile()
 
     @cached_property
     def _firth_statistics(self) -> Array:

@@ -1,7 +1,7 @@
 """The columns that a model reads, as plain arrays."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,6 +80,12 @@ def factorised(column: pd.Series | Array) -> tuple[Array, list[Any]]:
     """Codes, and the values that they stand for, in sort order."""
     if isinstance(column, pd.Series) and isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.codes.to_numpy(), column.cat.categories.tolist()
+    if isinstance(column, pd.Series) and isinstance(column.dtype, pd.StringDtype):
+        # Sorting the few levels here costs far less than pandas' way does.
+        codes, found = column.array.factorize()
+        levels = found.tolist()
+        order = sorted(range(len(levels)), key=levels.__getitem__)
+        return np.append(np.argsort(order), MISSING).take(codes), [levels[at] for at in order]
     codes, values = pd.factorize(column, sort=True)
     return codes, values.tolist()
 
@@ -106,6 +112,11 @@ def kind_of(column: pd.Series) -> Kind:
     raise ModelError(f"Column {name} holds {found} values. Convert it to numbers, text or dates.")
 
 
+def kinds_of(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Kind]:
+    types = dict(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True))
+    return {name: "number" if types[name].kind in "iuf" else kind_of(frame[name]) for name in names}
+
+
 def has_long_integers(column: pd.Series) -> bool:
     """Whether floats would confuse neighbouring values, as they would IDs of 17 digits."""
     if column.dtype.kind not in "iu" or not column.count():
@@ -115,6 +126,8 @@ def has_long_integers(column: pd.Series) -> bool:
 
 def read_column(column: pd.Series, kind: Kind) -> Array | Coded:
     """Levels, or floats with NaN for what is missing or unreadable. Dates are days since 1970."""
+    if kind == "number" and column.dtype == np.float64:
+        return column.to_numpy()
     if kind == "category":
         return as_coded(column)
     if kind == "date":

@@ -73,7 +73,9 @@ function levelEntries(factor, reduced, x) {
 }
 
 function scores(row) {
-  const sums = model.intercept.map((each) => each + (model.offset === null ? 0 : row[model.offset]));
+  // Where each of several classes has a score, the first gets no offset.
+  const first = model.intercept.length > 1 && model.intercept.length === model.classes.length ? 1 : 0;
+  const sums = model.intercept.map((each, k) => each + (model.offset === null || k < first ? 0 : row[model.offset]));
   for (const block of model.blocks) {
     let product = [[0, 1]];
     let stride = 1;

@@ -24,6 +24,7 @@ class LimitProfile(Profile):
         basis = Information(remaining, finite).centred_root
         super().__init__(LikelihoodSurface(remaining, finite, basis), np.zeros((basis.shape[1], 1)))
         self._loss, self._finite, self._far, self._status = loss, finite, far, status
+        self._is_regular &= status == FINITE
 
     def interval(self, index: int, level: float) -> tuple[float, float]:
         status, height = self._status[index], critical_height(level)

@@ -56,7 +56,7 @@ class UnpenalisedFit:
 
     def profile(self) -> Profile:
         if (self._status() == FINITE).all():
-            return Profile.of(self.loss, self.coef)
+            return Profile.of(Information(self.loss, self.coef))
         return LimitProfile(self.loss, self.remaining, self.finite, self.coef, self._status().ravel())
 
     def _status(self) -> Array:

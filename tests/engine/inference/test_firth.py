@@ -153,3 +153,29 @@ def test_sparse_levels_give_the_dense_fit_and_profile(n_classes, has_intercept):
     np.testing.assert_allclose(sparse.coef, dense.coef, rtol=1e-6, atol=1e-7)
     assert sparse.penalised_loglik == pytest.approx(dense.penalised_loglik, rel=1e-10)
     np.testing.assert_allclose(sparse.profile().interval(9, 0.95), dense.profile().interval(9, 0.95), 1e-5)
+
+
+@pytest.mark.parametrize("n_rows", [300, 12_000])
+def test_limits_found_together_are_where_the_penalised_likelihood_has_fallen(n_rows):
+    random = np.random.default_rng(5)
+    X, offset = random.normal(size=(n_rows, 16)), np.outer(random.normal(size=n_rows), [0, 1])
+    y, weights = (X[:, 0] > random.logistic(size=n_rows)).astype(int), random.integers(1, 3, n_rows) * 1.0
+    Z = np.column_stack((np.ones(n_rows), X))
+    firth = fit_firth(loss_of(Dense(X), y, weights, offset))
+
+    def fall(last):
+        """By Fisher scoring on Firth's adjusted score."""
+        table = np.append(firth.coef[:-1], last)
+        for _ in range(15):
+            chances = expit(Z @ table + offset[:, 1])
+            scaled = Z * np.sqrt(weights * chances * (1 - chances))[:, None]
+            information = scaled.T @ scaled
+            hat = np.vecdot(scaled @ np.linalg.inv(information), scaled)
+            score = (weights * (y - chances) + hat * (0.5 - chances)) @ Z
+            table[:-1] += np.linalg.solve(information[:-1, :-1], score[:-1])
+        return 2 * (firth.penalised_loglik - penalised_loglik(table, Z, y, weights, offset))
+
+    profile = firth.profile()
+    profile.interval = profile.statistic = None  # none may need a path of its own
+    assert [fall(limit) for limit in profile.intervals()[-1, 0]] == pytest.approx([chi2.ppf(0.95, 1)] * 2)
+    assert profile.statistics()[-1, 0] == pytest.approx(fall(0.0), abs=1e-7)

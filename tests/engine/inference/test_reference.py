@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference_designs import assert_matches, hard_loss, reference_loss
+from reference_designs import assert_matches, hard_loss, reference_loss, standard_errors
 from shared_data import case_names, needs_shared
 
 from ogive.engine import Penalty, Settings, fit
@@ -25,18 +25,16 @@ def test_errors_leverages_and_profile_intervals(name):
     loss = loss.on_design(loss.design.select(columns))
     coef = maximum(loss)
     information = Information(loss, coef)
-    assert_matches(information.standard_errors(), np.array(want["se"], float)[kept], 1e-6)
+    assert_matches(standard_errors(information), np.array(want["se"], float)[kept], 1e-6)
     np.testing.assert_allclose(information.leverages()[:10], want["hat"], rtol=1e-6)
-    errors = information.score_errors(loss.design)[:10, 0]
-    np.testing.assert_allclose(errors, want["predictions"]["link_se"], rtol=1e-6)
     limits = [want["profile_ci"][at] for at in kept]
-    assert_matches(Profile.of(loss, coef).intervals(), limits, 1e-6)
+    assert_matches(Profile.of(information).intervals(), limits, 1e-6)
 
 
 @pytest.mark.parametrize("name", ["multinomial_alligators", "multinomial_beps"])
 def test_multinomial_errors(name):
     want, loss, _ = reference_loss(name)
-    assert_matches(Information(loss, maximum(loss)).standard_errors(), want["se"], 1e-6)
+    assert_matches(standard_errors(Information(loss, maximum(loss))), want["se"], 1e-6)
 
 
 @pytest.mark.parametrize("name", case_names("*firth_*"))
@@ -48,7 +46,7 @@ def test_firth(name):
         assert firth.penalised_loglik >= min(want["local_maxima"]["penalized_loglik"]) - 1e-6
         return
     assert_matches(against_baseline(firth.coef), want["coef"], 1e-6)
-    assert_matches(Information(loss, firth.coef).standard_errors(), want["se"], 1e-6)
+    assert_matches(standard_errors(Information(loss, firth.coef)), want["se"], 1e-6)
     assert -firth.loss_value == pytest.approx(want["loglik"], rel=1e-6)
     assert firth.penalised_loglik == pytest.approx(want["penalized_loglik"], rel=1e-9)
     if want.get("flic_coef"):

@@ -73,7 +73,7 @@ def case(request):
 
 
 def test_no_method_is_left_out():
-    methods = {name for name, value in vars(Model).items() if callable(value) and name[0] != "_"}
+    methods = {name for name in dir(Model) if callable(getattr(Model, name)) and name[0] != "_"}
     assert methods - set(USES) == {
         "compare",
         "save",

@@ -11,10 +11,11 @@ from ogive.engine.designs import Dense, Design, Stacked
 from ogive.engine.fitting import fit, require_finite
 from ogive.engine.inference.baseline import from_baseline, gradient_in_table, hessian_in_table, table_shape
 from ogive.engine.inference.information import class_chances, quadratic_forms, score_variances
+from ogive.engine.inference.many_points import firth_penalties, is_two_class, losses_and_gradients
 from ogive.engine.inference.profile import Profile
 from ogive.engine.inference.redundancy import redundant_columns
 from ogive.engine.inference.rows import gross_outliers, is_sparse, sparse_rows
-from ogive.engine.inference.surface import MOST_ITERATIONS, Spot, Surface, held_minimum
+from ogive.engine.inference.surface import MOST_ITERATIONS, Objective, Spot, Surface, held_minimum
 from ogive.engine.inference.whitening import Whitening, whiten_columns
 from ogive.engine.loss import Loss
 from ogive.engine.penalty import Penalty
@@ -26,6 +27,8 @@ MOST_VALUES = 250_000_000  # rows x columns, of which a dense copy is made
 MOST_WORK = 50_000_000_000  # rows x coefficients squared, the cost of one iteration
 
 _CLEARLY_HIGHER = 2.0  # by which one summit lies outside the other's confidence intervals
+_FEW_COLUMNS = 64  # up to which many Hessians come faster from the products of pairs of columns
+_TALL = 20  # rows for each coefficient
 _DEFAULTS = Settings(max_iter=MOST_ITERATIONS)
 
 
@@ -76,9 +79,40 @@ class FirthSurface(Surface):
         value = point.loss - float(np.log(upper.diagonal()).sum())
         return Spot(coordinates, value, gradient, point.scores, information, penalty_gradient)
 
+    def evaluate_many(self, points: Array) -> tuple[Array, Array]:
+        if not (
+            is_two_class(self.loss) and isinstance(self.loss.design, Dense) and self.size <= _FEW_COLUMNS
+        ):
+            return super().evaluate_many(points)
+        values, gradients = self._unpenalised(points)
+        penalties, slopes = firth_penalties(self.loss, _as_coefs(points))
+        return values + penalties, gradients + slopes.T
+
+    def likeness(self, top: Spot) -> Objective | None:
+        """With the penalty as its tangent, from which it bends by about columns over rows."""
+        if self.is_small or not is_two_class(self.loss) or self.loss.design.n_rows < _TALL * self.size:
+            return None
+        assert top.penalty_gradient is not None
+        centre, slope = top.coef.T, top.penalty_gradient[:, 0]
+        level = top.loss - self._unpenalised(centre)[0][0]
+
+        def objective(points: Array) -> tuple[Array, Array]:
+            values, gradients = self._unpenalised(points)
+            return values + level + (points - centre) @ slope, gradients + slope
+
+        return objective
+
+    def _unpenalised(self, points: Array) -> tuple[Array, Array]:
+        values, gradients = losses_and_gradients(self.loss, _as_coefs(points))
+        return values, gradients[1:].T
+
     def information(self, spot: Spot) -> Array:
         assert spot.information is not None
         return spot.information
+
+
+def _as_coefs(points: Array) -> Array:
+    return np.vstack((np.zeros(len(points)), np.ascontiguousarray(points.T)))
 
 
 def _well_conditioned_copy(design: Design, whitening: Whitening, weights: Array) -> tuple[Array, Design]:

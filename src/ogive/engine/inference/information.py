@@ -30,11 +30,11 @@ class Information:
     """
 
     def __init__(self, loss: Loss, coef: Array) -> None:
-        self.loss, self.shape = loss, table_shape(loss)
-        self._coef = loss.design.from_raw(coef)
+        self.loss, self.coef, self.shape = loss, coef, table_shape(loss)
+        self._centred = loss.design.from_raw(coef)
         with own_threads():
-            self._point = loss.evaluate(self._coef)
-            self._curvature = loss.curvature(self._point)
+            self.point = loss.evaluate(self._centred)
+            self._curvature = loss.curvature(self.point)
             matrix = hessian_in_table(loss.hessian(self._curvature), loss.shape[1])
             whitening = whiten(matrix, self._product, rounding_noise(loss.design, matrix))
         self.centred_root = whitening.basis
@@ -48,36 +48,21 @@ class Information:
     def on_rows(self, loss: Loss | None) -> "Information":
         """The same information for the rows of another loss. With none, it is small enough to send."""
         other: Any = copy(self)
-        other.loss, other._point, other._curvature = loss, None, None
+        other.loss, other.point, other._curvature = loss, None, None
         if loss is not None:
-            other._point = loss.evaluate(self._coef)
-            other._curvature = loss.curvature(other._point)
+            other.point = loss.evaluate(self._centred)
+            other._curvature = loss.curvature(other.point)
         return other
-
-    @property
-    def scores(self) -> Array:
-        return self._point.scores
 
     def covariance(self) -> Array:
         return self.root @ self.root.T
-
-    def standard_errors(self) -> Array:
-        """NaN for a coefficient on which no row bears, such as an intercept that is not in the model."""
-        errors = np.linalg.norm(self.root, axis=1).reshape(self.shape)
-        return np.where(errors > 0, errors, np.nan)
-
-    def score_errors(self, design: Design) -> Array:
-        """The standard errors of the log-odds against the first class, for the rows of any design."""
-        root = self.centred_root.reshape(self.shape[0], -1).copy()
-        root[0] += (design.centre - self.loss.design.centre) @ root[1:]
-        return np.sqrt(self._variances(design, root.reshape(self.centred_root.shape)))
 
     def leverages(self) -> Array:
         """The diagonal of the hat matrix; with several classes, the trace of each row's block."""
         design = self.loss.design
         if self.loss.shape[1] == 1:
             return (self._curvature.diagonal * self._variances(design, self.centred_root)).ravel()
-        chances = class_chances(self._point.scores)
+        chances = class_chances(self.point.scores)
         spreads = score_variances(design, self.centred_root, chances)
         return self.loss.likelihood.weights * np.einsum("ik,ik->i", chances, spreads)
 

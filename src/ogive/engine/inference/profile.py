@@ -1,11 +1,12 @@
 """Likelihood-ratio statistics and profile intervals, for the plain and the penalised likelihood alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from math import inf, nan, sqrt
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ogive.engine.compilation import Array
 from ogive.engine.inference.information import Information
@@ -18,8 +19,8 @@ from ogive.engine.inference.surface import (
     Surface,
     held_minimum,
 )
-from ogive.engine.loss import Loss
-from ogive.engine.threads import own_threads, run_tasks
+from ogive.engine.inference.together import Together
+from ogive.engine.threads import own_threads
 
 _MOST_MOVES = 200
 
@@ -31,22 +32,39 @@ class Profile:
         self.surface, self.shape = surface, surface.shape
         with own_threads():
             self._top = surface.evaluate(coordinates)
-            self._metric = surface.information(self._top)
         self._is_estimated = np.count_nonzero(surface.to_raw, axis=1) > 0
+        self._is_regular = self._is_estimated.copy()  # whether the objective has its minimum at the top
 
     @classmethod
-    def of(cls, loss: Loss, coef: Array) -> "Profile":
-        """The profile of the plain likelihood around its maximum, `coef`."""
-        basis = Information(loss, coef).centred_root
-        return cls(LikelihoodSurface(loss, coef, basis), np.zeros((basis.shape[1], 1)))
+    def of(cls, information: Information) -> "Profile":
+        """The profile of the plain likelihood, from the information at its maximum."""
+        basis = information.centred_root
+        return cls(
+            LikelihoodSurface(information.loss, information.coef, basis), np.zeros((basis.shape[1], 1))
+        )
 
     def intervals(self, level: float = 0.95) -> Array:
         """The lower and upper limit of each coefficient, along a last axis."""
-        return self._for_each(lambda index: self.interval(index, level)).reshape(*self.shape, 2)
+        limits, regular = np.full((len(self._is_regular), 2), nan), np.flatnonzero(self._is_regular)
+        with own_threads(), np.errstate(all="ignore"):
+            limits[regular] = self._together.limits(regular, critical_height(level))
+            if left := np.flatnonzero(np.isnan(limits).any(axis=1)).tolist():
+                limits[left] = self.surface.for_each(lambda index: self.interval(index, level), left)
+        return limits.reshape(*self.shape, 2)
 
     def statistics(self) -> Array:
         """`statistic` for each coefficient alone."""
-        return self._for_each(lambda index: self.statistic([index])).reshape(self.shape)
+        return self.joint_statistics(list(np.arange(len(self._is_regular))[:, None])).reshape(self.shape)
+
+    def joint_statistics(self, sets: Sequence[Array]) -> Array:
+        """`statistic` for each set of flat indices."""
+        found = np.full(len(sets), nan)
+        regular = [at for at, held in enumerate(sets) if self._is_regular[held].all()]
+        with own_threads(), np.errstate(all="ignore"):
+            found[regular] = 2 * self._together.rises([sets[at] for at in regular])
+            left = np.flatnonzero(np.isnan(found)).tolist()
+            found[left] = self.surface.for_each(self.statistic, [sets[at] for at in left])
+        return found
 
     def interval(self, index: int, level: float) -> tuple[float, float]:
         height = critical_height(level)
@@ -67,14 +85,15 @@ class Profile:
         with own_threads(), np.errstate(all="ignore"):
             return 2 * path.rise_at_zero(path.begin(self._top, self._metric))
 
-    def _for_each(self, task: Callable[[int], Any]) -> Array:
-        def alone(index: int) -> Any:
-            with own_threads(at_most=1):
-                return task(index)
+    @cached_property
+    def _metric(self) -> Array:
+        return self.surface.information(self._top)
 
-        indices = range(len(self._is_estimated))
-        with own_threads(), np.errstate(all="ignore"):
-            return np.array(list(map(task, indices)) if self.surface.is_small else run_tasks(alone, indices))
+    @cached_property
+    def _together(self) -> Together:
+        known = self._top.information  # Firth's; the plain likelihood's coordinates make it the identity
+        root = np.eye(self.surface.size) if known is None else lapack.dtrtri(lapack.dpotrf(known)[0])[0]
+        return Together(self.surface, self._top, root)
 
 
 def critical_height(level: float) -> float:
@@ -89,7 +108,7 @@ class Path:
 
     def __init__(self, surface: Surface, held: Array, best: float) -> None:
         self._surface, self._held, self._best = surface, held, best
-        self.accuracy = 1e-12 if surface.is_small else NEGLIGIBLE
+        self.accuracy = surface.accuracy
 
     def begin(self, spot: Spot, metric: Array | None = None) -> Minimum:
         return held_minimum(self._surface, spot, self._held, self.accuracy, metric)

@@ -1,10 +1,10 @@
 """Objectives in well-conditioned coordinates, and their minima with some coefficients held fixed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf, sqrt
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,9 +18,11 @@ from ogive.engine.inference.baseline import (
     raw_vectors,
     table_shape,
 )
+from ogive.engine.inference.many_points import is_two_class, losses_and_gradients
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
 from ogive.engine.solvers.newton import Progress, Settings, Step, minimise
+from ogive.engine.threads import own_threads, run_tasks
 
 MOST_ITERATIONS = 1000
 NEGLIGIBLE = 1e-8  # an error in a log-likelihood
@@ -29,6 +31,9 @@ _MEMORY = 30
 _LONG_STEP = 4.5  # the gain of a step of three standard errors
 _SLOW = 0.05  # a step that leaves more of the gain than this calls for fresh information
 _SMALL = 3_000_000  # multiply-adds for a Hessian that costs no more than the interpreter's own time
+
+# From coordinates, one point in each row: the values, and the gradients in rows.
+Objective = Callable[[Array], tuple[Array, Array]]
 
 
 @dataclass
@@ -46,12 +51,34 @@ class Surface(ABC):
         self.loss, self.shape, self.origin, self.to_raw = loss, shape, origin, to_raw
         self.size = to_raw.shape[1]
         self.is_small = loss.design.n_rows * self.size**2 < _SMALL
+        self.accuracy = 1e-12 if self.is_small else NEGLIGIBLE
 
     @abstractmethod
     def evaluate(self, coordinates: Array) -> Spot: ...
 
     @abstractmethod
     def information(self, spot: Spot) -> Array: ...
+
+    def evaluate_many(self, points: Array) -> tuple[Array, Array]:
+        def at(point: Array) -> Array:
+            spot = self.evaluate(point[:, None])
+            return np.append(spot.loss, spot.gradient)
+
+        found = np.array(self.for_each(at, list(points)))
+        return found[:, 0], found[:, 1:]
+
+    def likeness(self, top: Spot) -> Objective | None:
+        """An objective that is much cheaper and nearly the same around `top`, if there is one."""
+        return None
+
+    def for_each(self, task: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """A thread for each item, where the work is large enough to share."""
+
+        def alone(item: Any) -> Any:
+            with own_threads(at_most=1):
+                return task(item)
+
+        return list(map(task, items)) if self.is_small or len(items) < 2 else run_tasks(alone, items)
 
     def largest_move(self, before: Point, after: Point) -> float:
         return self.loss.largest_move(before, after)
@@ -73,6 +100,12 @@ class LikelihoodSurface(Surface):
         point = self.loss.evaluate(coef)
         gradient = gradient_in_table(point.gradient) @ self._basis
         return Spot(coordinates, point.loss, gradient[:, None], point.scores)
+
+    def evaluate_many(self, points: Array) -> tuple[Array, Array]:
+        if not is_two_class(self.loss):
+            return super().evaluate_many(points)
+        values, gradients = losses_and_gradients(self.loss, self._centred + self._basis @ points.T)
+        return values, gradients.T @ self._basis
 
     def coordinates_of(self, coef: Array) -> Array:
         change = against_baseline(self.loss.design.from_raw(coef) - self._centred).ravel()

@@ -1,7 +1,8 @@
-"""Numbers and dates that a frame holds as text, and that would silently become hundreds of levels."""
+"""Text in a frame that would silently become the wrong levels: numbers, dates, or a class spelled twice."""
 
 from collections.abc import Collection, Iterable
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -20,15 +21,29 @@ def refuse_disguised(
     frame: pd.DataFrame, values: Values, names: Iterable[str], spare: Collection[str]
 ) -> None:
     """A categorical column, or one in `spare`, was declared to be levels."""
-    is_text = {name: kind.kind == "O" and kind != "category" for name, kind in frame.dtypes.items()}
     for name in names:
-        if not is_text[name] or name in spare:
-            continue
         column = values.get(name)
+        if isinstance(column, np.ndarray) or name in spare:
+            continue
+        if (kind := frame[name].dtype).kind != "O" or isinstance(kind, pd.CategoricalDtype):
+            continue
         if column is None:
             _check(name, frame[name].iloc[:_SAMPLE].dropna().astype(str).unique().tolist(), are_levels=False)
-        elif isinstance(column, Coded):
+        else:
             _check(name, list(column.levels), are_levels=True)
+
+
+def refuse_respelled_classes(column: pd.Series, classes: Coded) -> None:
+    """ "Yes", "yes" and "No" would make a multinomial model. A categorical column declares its classes."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    first: dict[str, str] = {}
+    for level in classes.levels:
+        if (other := first.setdefault(level.strip().casefold(), level)) != level:
+            raise ModelError(
+                f"The outcome {quoted(str(column.name))} has both {quoted(other)} and {quoted(level)}. Spell "
+                "them alike or, if they differ, write C(...) around its name."
+            )
 
 
 def _check(name: str, levels: list[str], are_levels: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.model.data.disguises import refuse_disguised
+from ogive.model.data.disguises import refuse_disguised, refuse_respelled_classes
 from ogive.model.data.observations import Observations
 from ogive.model.data.sources import Data, as_frame, columns_named, is_path
 from ogive.model.errors import ModelError, NoUsableRowsError, counted
@@ -22,7 +22,7 @@ from ogive.model.variables import (
     Coded,
     has_long_integers,
     is_missing,
-    kind_of,
+    kinds_of,
     level_text,
     read_column,
     take,
@@ -65,7 +65,11 @@ def prepare(
         refuse_disguised(frame, values, [*terms.columns, *left_out], _only_as_levels(terms.sources, roles))
         values |= {name: column.unpadded() for name, column in values.items() if isinstance(column, Coded)}
     expression = learn_expression(formula.outcome.expression, values, row_weights(values, roles, len(rows)))
-    outcome = outcome_of(formula, expression, frame, kinds, evaluate(expression, values), event, roles, order)
+    column = evaluate(expression, values)
+    outcome = outcome_of(formula, expression, frame, kinds, column, event, roles, order)
+    is_bare = isinstance(expression, Column) and formula.outcome.basis is None and order is None
+    if is_bare and source.table is None and isinstance(column, Coded):
+        refuse_respelled_classes(frame[columns_of(expression)[0]], column)
     if roles.strata is not None:
         outcome = _within_sets(outcome, roles.strata)
     elif outcome.kind == "multinomial" and source.table is None and is_ordered(formula.outcome, frame):
@@ -88,7 +92,7 @@ def choose_terms(
     """Also the kind of each column in use, and those that "." left out. `counters` are known row numbers."""
     outcomes = columns_of(formula.outcome.expression)
     taken, spare = {*outcomes, *roles.columns}, {*wanted.named, *wanted.options.categorical}
-    others = [name for name in frame.columns if name not in taken] if formula.has_dot else []
+    others = [name for name in frame.columns.tolist() if name not in taken] if formula.has_dot else []
     left_out = _non_predictors(frame, others, spare, screen_numbers)
     left_out |= {
         name: "an ID" for name in counters if screen_numbers and name in others and name not in spare
@@ -96,7 +100,7 @@ def choose_terms(
     terms = formula.terms([name for name in others if name not in left_out])
     _check_terms(terms, outcomes, formula)
     used = dict.fromkeys([*outcomes, *terms.columns, *roles.columns])
-    kinds = {name: kind_of(frame[name]) for name in used}
+    kinds = kinds_of(frame, used)
     labels = _only_as_levels(terms.sources, roles)
     kinds |= {name: "category" for name in labels if has_long_integers(frame[name])}
     return terms, kinds, left_out
@@ -224,15 +228,18 @@ class Wanted:
             options = replace(options, drop=drop, categorical=[*options.categorical, *self.labels])
             table = read_table(data, named, options, others=self.has_dot)
             return Data(table.frame, table)
-        finder = ColumnFinder(data.columns, "the data")
+        if not (self.has_dot or drop or options.categorical):
+            return Data(columns_named(data, named))
+        header = data.columns.tolist()
+        finder = ColumnFinder(header, "the data")
         spelled = {finder.one(name): name for name in named}
         dropped = {position for name in drop for position in finder.every(name)}
         if clash := dropped & set(spelled):
             raise ModelError(f"Column {quoted(spelled[clash.pop()])} is needed, so it cannot be dropped.")
-        names = [spelled.get(at, name) for at, name in enumerate(data.columns) if at not in dropped]
+        names = [spelled.get(at, name) for at, name in enumerate(header) if at not in dropped]
         frame = columns_named(data, list(dict.fromkeys([*names, *named])) if self.has_dot else named)
         for position in map(finder.one, options.categorical):
-            if (name := spelled.get(position, data.columns[position])) in frame.columns:
+            if (name := spelled.get(position, header[position])) in frame.columns:
                 frame[name] = frame[name].astype("category")
         return Data(frame)
 
@@ -249,12 +256,12 @@ def _non_predictors(frame: pd.DataFrame, others: list[str], spare: set[str], num
     """Only text can be seen for certain to be no predictor; a column of 1, 2, 3 may be a dose."""
     if not others:
         return {}
-    kinds = dict(zip(frame.columns, frame.dtypes, strict=True))
-    gappy = set(frame.columns[frame.iloc[:1].isna().all().to_numpy()])
+    kinds = dict(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True))
+    gappy = set(frame.columns[pd.isna(frame.iloc[:1].to_numpy(object)).all(axis=0)])
     doubtful = [
         name for name in others if name not in spare and (numbers or kinds[name].kind == "O" or name in gappy)
     ]
-    found = find_non_predictors(frame[doubtful])
+    found = find_non_predictors(frame[doubtful]) if doubtful else {}
     return {name: why for name, why in found.items() if numbers or why == "empty" or kinds[name].kind == "O"}
 
 

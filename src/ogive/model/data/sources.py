@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ogive.dask_types import is_collection
@@ -79,8 +80,15 @@ def as_frame(data: Any) -> pd.DataFrame:
 
 def columns_named(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """Those columns, found regardless of case and stray spaces."""
-    finder = ColumnFinder(frame.columns, "the data")
-    return frame.iloc[:, [finder.one(name) for name in names]].set_axis(list(names), axis=1)
+    header = frame.columns.tolist()
+    places = dict(zip(header, range(len(header)), strict=True))
+    if len(places) == len(header) and all(name in places for name in names):
+        positions = [places[name] for name in names]
+    else:
+        positions = list(map(ColumnFinder(header, "the data").one, names))
+    chosen = frame.take(np.array(positions, dtype=np.intp), axis=1)
+    chosen.columns = pd.Index(names, dtype=object)  # which is quicker to search than Arrow's text
+    return chosen
 
 
 def read_known(
@@ -98,8 +106,8 @@ def read_known(
         table = read_with_schema(data, kinds, options, keep=keep, levels=levels, optional=optional)
         return Data(table.frame, table, table.kept, table.problems)
     frame = as_frame(data)
-    finder = ColumnFinder(frame.columns, "the data")
-    names = [name for name in kinds if name not in optional or name in finder]
+    absent = [name for name in optional if name not in ColumnFinder(frame.columns, "the data")]
+    names = [name for name in kinds if name not in absent]
     used = columns_named(frame, names)
     if markers := conventions.missing_numbers:
         for name in [name for name in names if kinds[name] == "number"]:

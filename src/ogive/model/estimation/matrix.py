@@ -14,14 +14,19 @@ from ogive.model.variables import Array
 
 # Up to this many columns for each entry, or this many numbers in all, dense storage is the faster.
 _NARROW, _SMALL = 4, 200_000
+_MODERATE = 1e100
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """The engine keeps dense columns first. `rows[i]` is the schema's row for row i of its coefficients."""
+    """The engine keeps dense columns first. `rows[i]` is the schema's row for row i of its coefficients.
+
+    `is_moderate` says that every column was seen to be far from overflow and underflow.
+    """
 
     design: Design
     rows: Array
+    is_moderate: bool = False
 
     def to_schema(self, coef: Array) -> Array:
         out = np.empty_like(coef)
@@ -45,11 +50,15 @@ class Matrix:
 def build_matrix(encoder: Encoder, weights: Array, n_rows: int | None = None) -> Matrix:
     """`n_rows` are those of the whole, if the encoder has one partition of them."""
     dense, sparse, rows = layout(encoder.schema, n_rows or encoder.n_rows)
-    design: Design = Dense(_dense_columns(encoder, dense), encoder.schema.has_intercept, weights=weights)
-    if sparse:
-        assert isinstance(design, Dense)
-        design = Stacked(design, _sparse_columns(encoder, sparse))
-    return Matrix(design, rows)
+    X, squares = _dense_columns(encoder, dense)
+    design = Dense(X, encoder.schema.has_intercept, weights=weights)
+    if not sparse:
+        return Matrix(design, rows, _are_moderate(squares))
+    levels, are_ones = _sparse_columns(encoder, sparse)
+    if not are_ones:
+        with np.errstate(over="ignore"):
+            squares = np.append(squares, np.bincount(levels.matrix.indices, levels.matrix.data**2))
+    return Matrix(Stacked(design, levels), rows, _are_moderate(squares))
 
 
 def layout(schema: Schema, n_rows: int) -> tuple[list[Block], list[Block], Array]:
@@ -69,9 +78,15 @@ def _is_sparse(block: Block) -> bool:
     return levels > _NARROW
 
 
-def _dense_columns(encoder: Encoder, blocks: list[Block]) -> Array:
+def _are_moderate(squares: Array) -> bool:
+    return bool(((squares > _MODERATE**-2) & (squares < _MODERATE**2)).all())
+
+
+def _dense_columns(encoder: Encoder, blocks: list[Block]) -> tuple[Array, Array]:
+    """Also the sum of squares of each, taken while it is in cache."""
     starts = np.cumsum([0, *(block.width for block in blocks)])
     X = np.empty((encoder.n_rows, starts[-1]), order="F")
+    squares = np.empty(starts[-1])
 
     def fill(at: int) -> None:
         lines = X.T[starts[at] : starts[at + 1]]
@@ -83,6 +98,8 @@ def _dense_columns(encoder: Encoder, blocks: list[Block]) -> Array:
                 lines += (place == places) * value
             else:
                 np.multiply(place == places, value, out=lines)
+        with np.errstate(over="ignore"):
+            np.vecdot(lines, lines, out=squares[starts[at] : starts[at + 1]])
 
     # Most of the time goes to touching fresh memory, which threads share well.
     if X.size > _SMALL:
@@ -90,10 +107,11 @@ def _dense_columns(encoder: Encoder, blocks: list[Block]) -> Array:
     else:
         for at in range(len(blocks)):
             fill(at)
-    return X
+    return X, squares
 
 
-def _sparse_columns(encoder: Encoder, blocks: list[Block]) -> SparseRows:
+def _sparse_columns(encoder: Encoder, blocks: list[Block]) -> tuple[SparseRows, bool]:
+    """Also whether they are all indicators."""
     entries, width = [], 0
     for block in blocks:
         for place, value in encoder.entries(block):
@@ -102,9 +120,11 @@ def _sparse_columns(encoder: Encoder, blocks: list[Block]) -> SparseRows:
     places = np.stack([entry.place for entry in entries], axis=1, dtype=np.int32)
     is_set = places >= 0
     starts = np.zeros(encoder.n_rows + 1, dtype=np.int32 if places.size < 2**31 else np.int64)
-    np.cumsum(np.count_nonzero(is_set, axis=1), out=starts[1:])
-    if all(isinstance(entry.value, float) for entry in entries):
+    np.cumsum(is_set[:, 0] if len(entries) == 1 else np.count_nonzero(is_set, axis=1), out=starts[1:])
+    if are_ones := all(isinstance(entry.value, float) for entry in entries):
         values = np.ones(starts[-1])
     else:
         values = np.stack([np.broadcast_to(entry.value, len(places)) for entry in entries], axis=1)[is_set]
-    return SparseRows(scipy.sparse.csr_array((values, places[is_set], starts), (encoder.n_rows, width)))
+    return SparseRows(
+        scipy.sparse.csr_array((values, places[is_set], starts), (encoder.n_rows, width))
+    ), are_ones

@@ -1,14 +1,14 @@
 """Everything that is learned from data, as one step that a split or a resample can repeat."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ogive import engine
-from ogive.engine import Binomial, Design, Loss, Multinomial, Settings
-from ogive.engine.inference import against_baseline, fit_firth, flic, redundant_columns
+from ogive.engine import Binomial, Dense, Design, Loss, Multinomial, Settings
+from ogive.engine.inference import Information, against_baseline, fit_firth, flic, redundant_columns
 from ogive.engine.inference.surface import MOST_ITERATIONS
 from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError, argument, counted
@@ -16,7 +16,7 @@ from ogive.model.estimation import kinds
 from ogive.model.estimation.feasibility import against_firth, refusal_at_a_glance
 from ogive.model.estimation.matrix import Matrix, build_matrix
 from ogive.model.estimation.penalised import elastic_net, search_strength
-from ogive.model.formula.encoding import Encoder
+from ogive.model.formula.encoding import Encoder, with_offset
 from ogive.model.formula.learning import learn_schema
 from ogive.model.formula.parsing import Terms
 from ogive.model.formula.schema import Schema
@@ -28,7 +28,7 @@ from ogive.tables import Kind
 from ogive.tables.errors import listed, quoted
 
 _EXTREME = 1e140
-_ROWS_FOR_EACH_COLUMN = 100
+_ROWS_FOR_EACH_COLUMN, _SLOW_GRAM = 100, 10_000_000
 FOR_TABLES, _FOR_PREDICTION = Settings(tol=1e-7), Settings()
 
 
@@ -65,6 +65,13 @@ class Fitted:
         """The schema's rows, and after them any thresholds."""
         return self.schema.size + self.observations.outcome.n_thresholds
 
+    @cached_property
+    def information(self) -> Information:
+        """On separated data, maximum likelihood has only that of the rows that remain uncertain."""
+        if self.method == "mle":
+            return Information(self.result.remaining, self.result.finite)
+        return Information(self.loss, self.result.coef)
+
     def in_schema_order(self, table: Array, fill: float = 0.0) -> Array:
         """Spread an array with a row for each fitted coefficient over the schema's rows."""
         out = np.full((self.height, *table.shape[1:]), fill)
@@ -77,10 +84,8 @@ class Fitted:
         return (self.rows[:, None] * width + np.arange(width)).ravel()
 
     def scores(self) -> Array:
-        scores = self.matrix.scores(self.coef)
-        if self.schema.offset is not None:
-            scores += np.asarray(self.observations.values[self.schema.offset])[:, None]
-        return scores
+        n_classes = len(self.observations.outcome.classes)
+        return with_offset(self.matrix.scores(self.coef), self.schema, self.observations.values, n_classes)
 
 
 @dataclass(frozen=True)
@@ -111,11 +116,12 @@ class Recipe:
         if whole is not None and schema == whole.schema:
             schema, matrix, unscorable = whole.schema, whole.matrix, whole.unscorable
         else:
-            encoder = Encoder(schema, values, len(observations))
+            encoder = Encoder(schema, values, len(observations), trusts_numbers=True)
             unscorable = encoder.unscorable()
             require_defined(encoder, observations)
             matrix = build_matrix(encoder, totals)
-            _require_moderate(matrix, schema, needs_errors=self.options.method not in PENALISED)
+            if not matrix.is_moderate:
+                require_within_reach(matrix, schema, needs_errors=self.options.method not in PENALISED)
         loss = loss_on(matrix.design, self.offset, observations)
         return Fitted(observations, schema, matrix, unscorable, loss, matrix.rows)
 
@@ -213,9 +219,12 @@ def finished(fitted: Fitted, method: str, result: Any, coef: Array) -> Fitted:
 def _without_redundant_columns(fitted: Fitted) -> Fitted:
     design, totals = fitted.loss.design, fitted.loss.likelihood.weights
     # Columns that are independent on some of the rows are independent on all.
-    step = design.n_rows // (_ROWS_FOR_EACH_COLUMN * (design.n_columns + 1))
+    size = design.n_columns + 1
+    step = design.n_rows // (_ROWS_FOR_EACH_COLUMN * size)
+    if isinstance(design, Dense) and design.n_rows * size**2 > _SLOW_GRAM:  # it has few rare columns, if any
+        step = max(step, min(design.n_rows // (2 * size), 10))
     sample = np.arange(0, design.n_rows, max(step, 1))
-    if step >= 10 and not len(redundant_columns(design.take(sample), totals[sample])):
+    if step >= 4 and not len(redundant_columns(design.take(sample), totals[sample])):
         return fitted
     redundant = redundant_columns(design, totals, order=np.argsort(fitted.rows[1:]))
     if not len(redundant):
@@ -226,15 +235,8 @@ def _without_redundant_columns(fitted: Fitted) -> Fitted:
     )
 
 
-def _require_moderate(matrix: Matrix, schema: Schema, needs_errors: bool) -> None:
-    """Variances are squares, which must stay within the range of floats."""
-    with np.errstate(all="ignore"):
-        squares = matrix.design.squares(np.ones((matrix.design.n_rows, 1)))[1:, 0]
-    if not ((squares > _EXTREME**-2) & (squares < _EXTREME**2)).all():
-        require_within_reach(matrix, schema, needs_errors)
-
-
 def require_within_reach(matrix: Matrix, schema: Schema, needs_errors: bool) -> None:
+    """Variances are squares, which must stay within the range of floats."""
     reach = matrix.design.reach
     for at in np.flatnonzero((reach > _EXTREME) | (needs_errors & (reach > 0) & (reach < 1 / _EXTREME)))[:1]:
         raise ModelError(

@@ -21,11 +21,15 @@ class Entry(NamedTuple):
 
 @dataclass
 class Encoder:
-    """Encodes the rows of `values`. A row that a factor cannot encode gets zeros, and shows in `faults`."""
+    """Encodes the rows of `values`. A row that a factor cannot encode gets zeros, and shows in `faults`.
+
+    With `trusts_numbers`, plain columns of numbers are not looked through, and a NaN among them spreads.
+    """
 
     schema: Schema
     values: Values
     n_rows: int
+    trusts_numbers: bool = False
     faults: dict[str, Array] = field(default_factory=dict)
     _inputs: dict[str, Array] = field(default_factory=dict)
 
@@ -35,23 +39,29 @@ class Encoder:
             for factor, _ in block.parts:
                 self.input(factor)
             return []
+        if along is None and block.is_plain_number:
+            return [Entry(0, self.input(block.parts[0][0]))]
         if along is None:
             return self._product(block)
         moving = [factor for factor, _ in block.parts if along in factor.columns]
         smooth = [factor for factor in moving if not isinstance(factor.basis, Levels)]
         return [entry for factor in smooth for entry in self._product(block, factor, along)]
 
-    def scores(self, coef: Array, blocks: Iterable[Block] | None = None, along: str | None = None) -> Array:
-        """The share of some blocks in the scores. All blocks come with the intercept and the offset."""
+    def scores(self, coef: Array, n_classes: int) -> Array:
+        """With the intercept and the offset."""
+        scores = self.shares(coef, self.schema.blocks)
+        scores += coef[0]
+        return with_offset(scores, self.schema, self.values, n_classes)
+
+    def shares(self, coef: Array, blocks: Iterable[Block], along: str | None = None) -> Array:
+        """What some blocks add to the scores."""
         scores = np.zeros((self.n_rows, coef.shape[1]))
-        if blocks is None:
-            scores += coef[0]
-            if self.schema.offset is not None:
-                scores += np.asarray(self.values[self.schema.offset])[:, None]
-        for block in self.schema.blocks if blocks is None else blocks:
-            padded = np.vstack((coef[block.rows], np.zeros(coef.shape[1])))
+        for block in blocks:
             for place, value in self.entries(block, along):
-                share = padded.take(place, axis=0)
+                if isinstance(place, int):
+                    share = coef[block.start + place]
+                else:
+                    share = np.vstack((coef[block.rows], np.zeros(coef.shape[1]))).take(place, axis=0)
                 scores += share if isinstance(value, float) else value[:, None] * share
         return scores
 
@@ -99,6 +109,8 @@ class Encoder:
             codes = as_coded(column).recoded(factor.basis.levels)
             self._note_faults(factor.name, codes >= 0)
             return codes
+        if self.trusts_numbers and factor.is_plain_number:
+            return column
         is_valid = np.isfinite(column) if factor.basis is None else factor.basis.covers(column)
         return np.where(is_valid, column, 0.0) if self._note_faults(factor.name, is_valid) else column
 
@@ -137,6 +149,13 @@ class Encoder:
             return [Entry(0, inner)]
         columns = factor.basis.columns(self.input(factor), reduced, differentiate=True)
         return [Entry(place, column * inner) for place, column in enumerate(columns)]
+
+
+def with_offset(scores: Array, schema: Schema, values: Values, n_classes: int) -> Array:
+    """In place. The first class gets none, even where it has a column of scores, as it has under bounds."""
+    if schema.offset is not None:
+        scores[:, 1 - n_classes :] += np.asarray(values[schema.offset])[:, None]
+    return scores
 
 
 def _times(first: Entry, second: Entry, stride: int) -> Entry:

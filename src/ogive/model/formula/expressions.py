@@ -102,6 +102,8 @@ def walk(expression: Expression) -> Iterator[Expression]:
 
 
 def columns_of(expression: Expression) -> list[str]:
+    if isinstance(expression, Column):
+        return [expression.column]
     names = []
     for node in walk(expression):
         if isinstance(node, Column):

@@ -5,6 +5,8 @@ import keyword
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from ogive.model.errors import ModelError
@@ -17,7 +19,8 @@ Term = tuple[Source, ...]
 
 _STRING_OR_BACKTICKS = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`((?:[^`]|``)+)`""")
 _PLACEHOLDER = re.compile(r"_column\d+_")
-_ALL_OTHERS = re.compile(r"\s*(?:`((?:[^`]|``)+)`|([^\W\d]\w*))\s*~\s*\.\s*")
+_NAME = r"`(?:[^`]|``)+`|[^\W\d]\w*"
+_SUM_OF_NAMES = re.compile(rf"(?:{_NAME})\s*~\s*(?:(\.)|(?:{_NAME})(?:\s*\+\s*(?:{_NAME}))*)")
 _EXAMPLE = "A formula looks like 'y ~ age + sex'; put a name with spaces or symbols in `backticks`."
 
 
@@ -26,11 +29,11 @@ class Terms:
     terms: tuple[Term, ...]
     has_intercept: bool
 
-    @property
+    @cached_property
     def sources(self) -> list[Source]:
         return list(dict.fromkeys(source for term in self.terms for source in term))
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for each in self.sources for name in columns_of(each.expression)))
 
@@ -65,10 +68,11 @@ class Formula:
         self._placeholders: dict[str, str] = {}
         self.named: list[str] = []
         self.removed: list[str] = []
-        # The commonest formula needs no parser, which is slow to load and slow on thousands of columns.
+        # The commonest formulas need no parser, which takes longer than a small fit, and long to load.
         self._code: str | None = None
-        if match := _ALL_OTHERS.fullmatch(text):
-            self.outcome, self.has_dot = _plain((match[1] or match[2]).replace("``", "`")), True
+        if match := _SUM_OF_NAMES.fullmatch(self.text):
+            outcome, *names = map(_without_backticks, re.findall(_NAME, self.text))
+            self.outcome, self.has_dot, self.named = _plain(outcome), bool(match[1]), [*dict.fromkeys(names)]
         else:
             self._code = _STRING_OR_BACKTICKS.sub(self._hide_match, self.text)
             self._read_names(self._code)
@@ -76,7 +80,7 @@ class Formula:
     def terms(self, columns: Sequence[str] = ()) -> Terms:
         """The right side, with `columns` in place of "."."""
         if self._code is None:
-            return Terms(tuple((_plain(name),) for name in columns), True)
+            return Terms(tuple((_plain(name),) for name in (columns if self.has_dot else self.named)), True)
         right = self._parse(self._code, map(self._hide, columns))[1] if self.has_dot else self._right
         factors = [[factor for factor in term.factors if factor.expr != "1"] for term in right]
         terms = tuple(tuple(self._source(factor) for factor in term) for term in factors if term)
@@ -90,6 +94,13 @@ class Formula:
             raise ModelError(f"The left of '~' must be one outcome. For counts, give `trials`. {_EXAMPLE}")
         self.outcome = self._source(left[0].factors[0])
         tokens = list(tokenize(code))
+        for base, operator in pairwise(tokens):
+            if operator.token in ("^", "**") and base.kind.value in ("name", "python") and base.token != ".":
+                term = _PLACEHOLDER.sub(self._backticked, base.token)
+                raise ModelError(
+                    f"In a formula {operator.token} makes interactions, not a power of {quoted(term)}. "
+                    f"Write a power as I({term} ** 2)."
+                )
         self.has_dot = any(token.token == "." for token in tokens)
         names = [token.token for token in tokens if token.kind.value == "name" and token.token != "."]
         outcomes = columns_of(self.outcome.expression)
@@ -141,6 +152,10 @@ class Formula:
 
     def _backticked(self, match: re.Match[str]) -> str:
         return backticked(self._reveal(match[0]))
+
+
+def _without_backticks(name: str) -> str:
+    return name[1:-1].replace("``", "`") if name.startswith("`") else name
 
 
 def _plain(column: str) -> Source:

@@ -24,6 +24,10 @@ class Factor:
     def spans_intercept(self) -> bool:
         return isinstance(self.basis, Levels) or (self.basis is not None and self.basis.spans_intercept)
 
+    @property
+    def is_plain_number(self) -> bool:
+        return self.basis is None and isinstance(self.expression, Column)
+
     @cached_property
     def columns(self) -> list[str]:
         return columns_of(self.expression)
@@ -72,6 +76,10 @@ class Block:
     def uses(self, column: str) -> bool:
         return any(column in factor.columns for factor, _ in self.parts)
 
+    @cached_property
+    def is_plain_number(self) -> bool:
+        return len(self.parts) == 1 and self.parts[0][0].is_plain_number
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -111,6 +119,14 @@ class Schema:
             for name in {name for factor, _ in block.parts for name in factor.columns}:
                 using[name].append(block)
         return using
+
+    @cached_property
+    def hidden_variables(self) -> set[str]:
+        """Those whose missing values might show in no score, as behind a comparison."""
+        factors = [factor for block in self.blocks if block.width for factor, _ in block.parts]
+        return set(self.variables) - {
+            each.columns[0] for each in factors if isinstance(each.expression, Column)
+        }
 
     def rows_of(self, term: Term) -> list[int]:
         """The term's rows of the coefficients."""

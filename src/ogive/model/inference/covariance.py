@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit, xlogy
+from scipy.special import expit, xlogy
 
 from ogive.engine.inference import Information
 from ogive.model.data.observations import Observations
@@ -13,10 +13,21 @@ from ogive.model.estimation.recipe import Fitted
 from ogive.model.record import Account
 from ogive.model.variables import Array
 
+_INFLUENCE = pd.Index(
+    [
+        "probability",
+        "leverage",
+        "cooks_distance",
+        "deviance_residual",
+        "pearson_residual",
+        "response_residual",
+    ]
+)
+
 
 def covariance(fitted: Fitted, account: Account) -> Array:
     """Of the fitted coefficients, in the order of `fitted.rows`. It means nothing for an infinite one."""
-    information = _information(fitted)
+    information = fitted.information
     if not account.is_robust:
         return information.covariance()
     robust = _sandwich(fitted, account, information)
@@ -31,32 +42,25 @@ def influence(fitted: Fitted, n_parameters: int) -> pd.DataFrame:
     """A weighted or grouped row is judged as a whole."""
     observations = fitted.observations
     y, totals, scores = observations.y, observations.totals, _scores(fitted)
-    leverage = _information(fitted).leverages()
+    leverage = fitted.information.leverages()
     with np.errstate(all="ignore"):
-        residual = _residuals(y, scores)
-        pearson = np.sqrt(totals) * (y * np.exp(-scores / 2) - (1 - y) * np.exp(scores / 2))
-        pearson[residual == 0] = 0.0
-        loss = xlogy(y, y) + xlogy(1 - y, 1 - y) - y * log_expit(scores) - (1 - y) * log_expit(-scores)
-        cooks = pearson**2 * leverage / (1 - leverage) ** 2 / n_parameters
-    columns = {
-        "probability": expit(scores),
-        "leverage": leverage,
-        "cooks_distance": np.where(leverage < 1 - 1e-10, cooks, np.nan),
-        "deviance_residual": np.sign(residual) * np.sqrt(2 * totals * np.maximum(loss, 0.0)),
-        "pearson_residual": pearson,
-        "response_residual": residual,
-    }
-    return pd.DataFrame(columns, index=observations.index, copy=False)
-
-
-def _information(fitted: Fitted) -> Information:
-    if fitted.method == "mle":
-        return Information(fitted.result.remaining, fitted.result.finite)
-    return Information(fitted.loss, fitted.result.coef)
+        root = np.exp(scores / 2)  # of the odds
+        chance, against = 1 / (1 + root**-2), 1 / (1 + root**2)
+        residual = y * against - (1 - y) * chance
+        pearson = np.where(residual == 0, 0.0, np.sqrt(totals) * (y / root - (1 - y) * root))
+        loss = np.log1p(np.minimum(root, 1 / root) ** 2) + np.abs(scores) * np.where(scores > 0, 1 - y, y)
+        if observations.outcome.form != "classes":
+            loss = np.maximum(loss + xlogy(y, y) + xlogy(1 - y, 1 - y), 0.0)
+        cooks = np.where(leverage < 1 - 1e-10, (pearson / (1 - leverage)) ** 2 * leverage, np.nan)
+        deviance = np.copysign(np.sqrt(2 * totals * loss), residual)
+    columns = np.array((chance, leverage, cooks / n_parameters, deviance, pearson, residual))
+    return pd.DataFrame(columns.T, observations.index, _INFLUENCE.view(), copy=False)
 
 
 def _scores(fitted: Fitted) -> Array:
     loss = fitted.loss
+    if fitted.information.loss is loss:
+        return fitted.information.point.scores[:, 0]
     return loss.evaluate(loss.design.from_raw(fitted.result.coef)).scores[:, 0]
 
 

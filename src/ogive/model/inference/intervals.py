@@ -40,7 +40,7 @@ def prediction_intervals(record: Record, values: Values, scored: Scored, level: 
 
 def _log_odds(record: Record, encoder: Encoder) -> tuple[Array, Array]:
     """Each class's log-odds against all the others, and their errors."""
-    scores = encoder.scores(record.estimates.coef)
+    scores = encoder.scores(record.estimates.coef, len(record.outcome.classes))
     covariance = _score_covariances(record, encoder)
     if record.outcome.is_ordered:
         return _ordered_log_odds(record, encoder, scores, covariance[:, 0])
@@ -68,7 +68,7 @@ def _ordered_log_odds(
         estimates.is_unbounded[schema.size :], np.nan, 1
     )
     shared, own = (
-        np.pad(encoder.scores(with_cuts, schema.blocks), ((0, 0), (1, 1))),
+        np.pad(encoder.shares(with_cuts, schema.blocks), ((0, 0), (1, 1))),
         np.pad(with_cuts[schema.size :], 1),
     )
     cuts = np.concatenate(([-np.inf], record.thresholds, [np.inf]))

@@ -4,10 +4,12 @@ from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ogive.engine import own_threads
 from ogive.model.errors import ModelError
 from ogive.model.estimation.recipe import Fitted
 from ogive.model.formula.encoding import Encoder
@@ -23,22 +25,29 @@ from ogive.tables.errors import quoted
 MOST_COUNTERFACTUALS = 5 * 10**9
 # A mean of sigmoids is so smooth in a common shift that this many Chebyshev nodes give ten digits on a panel.
 _NODES, _PANEL = 20, 4.0
+_AT_ONCE = 16  # variables whose gradients are held together
 
 
+@own_threads()
 def marginal_effects(record: Record, fitted: Fitted, variables: Sequence[str], level: float) -> pd.DataFrame:
     margins = (_OrderedMargins if record.outcome.is_ordered else _Margins)(record, fitted)
-    keys, effects, errors = [], [], []
-    for name in steps("Marginal effects", variables):
-        labels, figures = margins.of(name)
-        keys += [(outcome, name, label) for label in labels for outcome in margins.outcomes]
-        figures = figures.reshape(-1, figures.shape[-1])
-        effects.append(figures[:, 0])
+    names: list[str] = []
+    levels, effects, errors = [], [np.empty(0)], [np.empty(0)]
+    for start in steps("Marginal effects", range(0, len(variables), _AT_ONCE)):
+        parts = []
+        for name in variables[start : start + _AT_ONCE]:
+            labels, figures = margins.of(name)
+            names += [name] * (len(labels) * len(margins.outcomes))
+            levels += [label for label in labels for _ in margins.outcomes]
+            parts.append(figures.reshape(-1, figures.shape[-1]))
+        figures = np.concatenate(parts)
+        effects.append(figures[:, 0].copy())
         errors.append(delta_errors(record, figures[:, 1:]))
-    columns = wald_columns(
-        np.concatenate([[], *effects]), np.concatenate([[], *errors]), level, record.account.df
-    )
-    table = pd.DataFrame(keys, columns=["outcome", "variable", "level"]).assign(**columns)
-    return table.drop(columns="outcome") if record.outcome.is_binary else table
+    keys: dict[str, Any] = {"variable": names, "level": levels}
+    if not record.outcome.is_binary:
+        keys = {"outcome": margins.outcomes * (len(names) // len(margins.outcomes))} | keys
+    columns = wald_columns(np.concatenate(effects), np.concatenate(errors), level, record.account.df)
+    return pd.DataFrame(keys | columns)
 
 
 class _Margins:
@@ -59,13 +68,15 @@ class _Margins:
     def of(self, name: str) -> tuple[list[str | None], Array]:
         """Labels, and for each of them and each class an effect."""
         blocks = self._schema.blocks_using[name]
-        statuses = {status for block in blocks for status in self._status[block.rows].ravel()}
+        statuses = {status for block in blocks for status in self._status[block.rows].ravel().tolist()}
         if (choices := self._choices(name)) is None:
             # An infinite coefficient makes a step, whose slope says only how far the limit was approached.
             is_finite = statuses <= {"finite", "redundant"}
-            return [None], self._slope(name, blocks)[None] * (1.0 if is_finite else np.nan)
+            is_line = self._coef.shape[1] == 1 and len(blocks) == 1 and blocks[0].is_plain_number
+            slope = self._line_slope(blocks[0].start) if is_line else self._slope(name, blocks)
+            return [None], slope[None] * (1.0 if is_finite else np.nan)
         labels, settings, reference = choices
-        rest = self._scores - self._encoder({}).scores(self._coef, blocks)
+        rest = self._scores - self._encoder({}).shares(self._coef, blocks)
         if self._n_classes == 2 and all(
             part.columns == [name] for block in blocks for part, _ in block.parts
         ):
@@ -88,7 +99,7 @@ class _Margins:
         return (("False", "True"), np.arange(2.0), 0) if self._schema.variables[name] == "boolean" else None
 
     def _encoder(self, changes: dict[str, Array | Coded]) -> Encoder:
-        return Encoder(self._schema, ChainMap(changes, self._values), len(self._shares))
+        return Encoder(self._schema, ChainMap(changes, self._values), len(self._shares), trusts_numbers=True)
 
     @cached_property
     def _chances(self) -> Array:
@@ -102,9 +113,25 @@ class _Margins:
             jacobian[:, k - self._first] += own
         return jacobian
 
+    @cached_property
+    def _density(self) -> Array:
+        """For two classes, the effect of one unit of log-odds."""
+        other, event = self._chances.T
+        density = self._shares * other * event
+        if not self._needs_gradients:
+            return density.sum(keepdims=True)
+        return np.append(density.sum(), self._fitted.matrix.transposed((density * (other - event))[:, None]))
+
+    def _line_slope(self, row: int) -> Array:
+        """`_slope` for a number with one coefficient, which needs no pass over the rows of its own."""
+        effect = self._coef[row, 0] * self._density
+        if self._needs_gradients:
+            effect[1 + row] += self._density[0]
+        return effect[None]
+
     def _slope(self, name: str, blocks: list[Block]) -> Array:
         encoder, chances, first = self._encoder({}), self._chances, self._first
-        rates = encoder.scores(self._coef, blocks, along=name)
+        rates = encoder.shares(self._coef, blocks, along=name)
         mean_rate = np.einsum("ij,ij->i", chances[:, first:], rates)
         slopes = chances[:, first:] * (rates - mean_rate[:, None])
         # A variable that only acts through steps, such as I(x > 3), has no slope to report.
@@ -134,7 +161,7 @@ class _Margins:
         means = []
         for at in range(len(settings)):
             encoder = self._encoder({name: settings[np.full(len(rest), at)]})
-            chances = probabilities(rest + encoder.scores(self._coef, blocks), self._n_classes)
+            chances = probabilities(rest + encoder.shares(self._coef, blocks), self._n_classes)
             for k in self._classes:
                 gradient = np.zeros(0)
                 if self._needs_gradients:
@@ -160,7 +187,7 @@ class _Margins:
             )
 
         levels = Encoder(self._schema, {name: settings}, len(settings))
-        means = _interpolated(at_shift, levels.scores(self._coef, blocks)[:, 0])
+        means = _interpolated(at_shift, levels.shares(self._coef, blocks)[:, 0])
         if not self._needs_gradients:
             return means[:, None]
         for block in blocks:

@@ -102,7 +102,7 @@ def _statistics(fitted: Fitted) -> Statistics:
     if fitted.method in PENALISED:
         value, count = loss.evaluate(loss.design.from_raw(fitted.result.coef)).loss, None
     else:
-        value = fitted.result.loss_value
+        value = fitted.information.point.loss
         count = (len(fitted.rows) - (not loss.design.has_intercept)) * fitted.coef.shape[1]
     null, is_grouped = _null_loss(loss), observations.outcome.form != "classes"
     saturated = observations.total(_saturated_loss) if is_grouped else 0.0

@@ -1,43 +1,53 @@
 """Tests of whole terms, and of one model against a larger one."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
-from ogive import engine
-from ogive.engine import Penalty, Settings
 from ogive.model.errors import ModelError
 from ogive.model.estimation.recipe import Fitted
 from ogive.model.progress import steps
 from ogive.model.record import Record
 from ogive.model.variables import Array
 
+# The statistic for holding each set of the flattened coefficients at zero.
+Drop = Callable[[Sequence[Array]], Array]
+# Sets of coefficients between two reports of progress.
+_SETS_AT_ONCE = 64
 
-def term_tests(record: Record, drop: Callable[[Array], float], test: str) -> pd.DataFrame:
-    """Type II: each term is tested in the model that lacks the terms that contain it.
 
-    `drop` gives the statistic for holding some of the flattened coefficients at zero.
-    """
+def term_tests(record: Record, drop: Drop, test: str) -> pd.DataFrame:
+    """Type II: each term is tested in the model that lacks the terms that contain it."""
     schema, status = record.schema, record.estimates.status
     places = np.arange(status.size).reshape(status.shape)
     own = {}
     for term in schema.terms:
         rows = schema.rows_of(term)
         own[term] = places[rows][status[rows] != "redundant"].tolist()
-    statistic = cache(lambda held: drop(np.array(held)) if held else 0.0)
-    lines = []
-    for term in steps("Testing terms", [term for term in schema.terms if own[term]]):
-        above = [at for other in schema.terms if set(term.factors) < set(other.factors) for at in own[other]]
-        value = statistic(tuple(sorted(above + own[term]))) - statistic(tuple(sorted(above)))
-        lines.append(_line(term.name, len(own[term]), value, test, record.account.df))
+    tests, interactions = {}, [term for term in schema.terms if len(term.factors) > 1]
+    for term in [term for term in schema.terms if own[term]]:
+        above = [at for other in interactions if set(term.factors) < set(other.factors) for at in own[other]]
+        tests[term] = tuple(sorted(above + own[term])), tuple(sorted(above))
+    sets = list(dict.fromkeys(held for pair in tests.values() for held in pair if held))
+    found: dict[tuple[int, ...], float] = {(): 0.0}
+    for start in steps("Testing terms", range(0, len(sets), _SETS_AT_ONCE)):
+        some = sets[start : start + _SETS_AT_ONCE]
+        found.update(zip(some, drop([np.array(held) for held in some]), strict=True))
+    lines = [
+        _line(term.name, len(own[term]), found[without] - found[within], test, record.account.df)
+        for term, (without, within) in tests.items()
+    ]
     return pd.DataFrame(lines, columns=["term", "df", "statistic", "p_value", "test"])
 
 
-def wald_statistic(record: Record, held: Array) -> float:
+def wald_statistics(record: Record, sets: Sequence[Array]) -> Array:
+    return np.array([_wald_statistic(record, held) for held in sets])
+
+
+def _wald_statistic(record: Record, held: Array) -> float:
     """NaN where a coefficient is infinite, or the covariance has too little rank, as with few clusters."""
     estimates = record.estimates
     assert estimates.covariance is not None
@@ -51,23 +61,8 @@ def wald_statistic(record: Record, held: Array) -> float:
     return float(np.sum((estimates.finite.ravel()[held] / errors @ vectors) ** 2 / values))
 
 
-def in_fit_order(fitted: Fitted, held: Array) -> Array:
-    return np.flatnonzero(np.isin(fitted.flat_rows(), held))
-
-
-def refitted_statistic(fitted: Fitted, held: Array) -> float:
-    """The likelihood-ratio statistic for whole columns, of a finite maximum-likelihood fit."""
-    kept = np.setdiff1d(np.arange(1, len(fitted.rows)), held // fitted.coef.shape[1])
-    loss = fitted.loss.on_design(fitted.loss.design.select(kept - 1))
-    result = engine.fit(
-        loss, Penalty.none(len(kept)), Settings(tol=1e-6), fitted.result.coef[np.append(0, kept)]
-    )
-    value = loss.evaluate(loss.design.from_raw(result.coef)).loss
-    return 2 * (value - fitted.result.loss_value) if result.converged else np.nan
-
-
 def compare(
-    smaller: Record, larger: Record, small: Fitted, large: Fitted, drop: Callable[[Array], float], test: str
+    smaller: Record, larger: Record, small: Fitted, large: Fitted, drop: Drop, test: str
 ) -> pd.Series:
     """`drop` and `test` are those of the larger model."""
     _require_nested(small, large)
@@ -83,7 +78,7 @@ def compare(
         held = np.flatnonzero(is_extra & (larger.estimates.status != "redundant"))
         if len(held) != df or smaller.schema.offset != larger.schema.offset:
             raise ModelError(f"A {test} test needs the larger formula to hold every term of the smaller.")
-        statistic = drop(held)
+        statistic = drop([held])[0]
     line = _line("", df, statistic, test, larger.account.df)
     return pd.Series(line[1:], index=["df", "statistic", "p_value", "test"], dtype=object)
 

@@ -1,6 +1,7 @@
 """Tables of estimates with their errors, tests and intervals. None of this needs the training rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,20 +57,32 @@ def coefficient_table(record: Record, level: float, profiled: Profiled | None = 
             }
     first = 0 if record.schema.has_intercept else 1
     names, outcomes = record.names[first:], record.outcomes
-    table = pd.DataFrame(
-        {"term": names * len(outcomes)} | {name: column[first:].T.ravel() for name, column in columns.items()}
-    )
+    keys: dict[str, Any] = {"term": names * len(outcomes)}
     if record.outcome.kind == "multinomial":
-        table.insert(0, "outcome", np.repeat(np.array(outcomes, dtype=object), len(names)).tolist())
-    return table
+        keys = {"outcome": [outcome for outcome in outcomes for _ in names]} | keys
+    return pd.DataFrame(keys | {name: column[first:].T.ravel() for name, column in columns.items()})
 
 
 def odds_ratio_table(coefficients: pd.DataFrame) -> pd.DataFrame:
-    table = coefficients.drop(columns=["std_error", "statistic"])
+    keys = {name: coefficients[name] for name in ("outcome", "term") if name in coefficients}
     with np.errstate(over="ignore"):
-        table[["estimate", "lower", "upper"]] = np.exp(table[["estimate", "lower", "upper"]])
-    order = [name for name in ("outcome", "term", "estimate", "lower", "upper", "p_value") if name in table]
-    return table[order].rename(columns={"estimate": "odds_ratio"})
+        ratio, lower, upper = (
+            np.exp(coefficients[name].to_numpy()) for name in ("estimate", "lower", "upper")
+        )
+    return pd.DataFrame(
+        keys | {"odds_ratio": ratio, "lower": lower, "upper": upper, "p_value": coefficients["p_value"]}
+    )
+
+
+def covariance_table(record: Record) -> pd.DataFrame:
+    """NaN wherever a coefficient has no standard error."""
+    estimates, table = record.estimates, coefficient_table(record, 0.95)
+    assert estimates.covariance is not None
+    places = np.arange(estimates.coef.size).reshape(estimates.coef.shape)
+    order = places[not record.schema.has_intercept :].T.ravel()
+    blank = np.where(table["std_error"].isna(), np.nan, 1.0)
+    index = table.set_index([name for name in ("outcome", "term") if name in table]).index
+    return pd.DataFrame(estimates.covariance[np.ix_(order, order)] * blank * blank[:, None], index, index)
 
 
 def delta_errors(record: Record, gradients: Array) -> Array:

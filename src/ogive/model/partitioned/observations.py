@@ -101,7 +101,7 @@ def _side(part: Part, shares: Sequence[float], number: int, seed: int, is_held: 
 
 def _residuals(part: Part, conform: Any, information: Information, cov: str) -> tuple[Any, ...]:
     own = information.on_rows(conformed(part.loss, conform))
-    residual = robust_residuals(part.observations, own.scores[:, 0], own, cov)
+    residual = robust_residuals(part.observations, own.point.scores[:, 0], own, cov)
     return own, residual, part.observations.clusters
 
 

@@ -17,6 +17,10 @@ from ogive.model.variables import Array
 
 # A certain prediction that is wrong costs this much, not infinity, as in scikit-learn.
 _LEAST_PROBABILITY = np.finfo(np.float64).eps
+_SCALARS = (
+    *("how", "n", "n_unscored", "threshold", "accuracy", "baseline_accuracy", "baseline_class"),
+    *("log_loss", "brier", "auc", "auc_se", "auc_interval", "classes"),
+)
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -48,9 +52,13 @@ class Cases:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluation:
-    """Every figure counts individuals, so weights equal repeated rows.
+    """How well a model's predictions fit known outcomes. It prints as a classification report.
+
+    Every figure counts individuals, so weights equal repeated rows.
 
     Attributes:
+        classes: The model's, in its order.
+        threshold: The probability from which the event was predicted, if there are two classes.
         how: Where the predictions came from, as a phrase.
         n_unscored: The individuals who got no prediction, and are in no figure.
         cases: The predictions themselves, for curves.
@@ -74,6 +82,7 @@ class Evaluation:
 
     @property
     def n(self) -> float:
+        """The individuals who were judged."""
         return float(self._counts.sum())
 
     @property
@@ -84,7 +93,10 @@ class Evaluation:
 
     @property
     def report(self) -> pd.DataFrame:
-        """Each class against the rest. Precision is NaN for a class that is never predicted."""
+        """`precision, recall, f1, support, auc` of each class against the rest.
+
+        Precision is NaN for a class that is never predicted.
+        """
         right, predicted, support = (
             self._counts.diagonal(),
             self._counts.sum(axis=0),
@@ -102,19 +114,22 @@ class Evaluation:
 
     @property
     def accuracy(self) -> float:
+        """The share that was predicted correctly."""
         return float(self._counts.trace() / self.n)
 
     @property
     def baseline_class(self) -> Label:
+        """The commonest class."""
         return self.classes[int(self._counts.sum(axis=1).argmax())]
 
     @property
     def baseline_accuracy(self) -> float:
-        """That of always guessing the commonest class."""
+        """The accuracy of always guessing the commonest class."""
         return float(self._counts.sum(axis=1).max() / self.n)
 
     @cached_property
     def log_loss(self) -> float:
+        """The mean of minus the logarithm of the probability that was given to what happened."""
         return float(-self.cases.weights @ np.log(np.maximum(self._own, _LEAST_PROBABILITY)) / self.n) + 0.0
 
     @cached_property
@@ -127,29 +142,31 @@ class Evaluation:
 
     @property
     def auc(self) -> float:
-        """Ties count one half. With more than two classes, the mean over each class against the rest."""
+        """The chance that an event scores above a non-event, with ties counting one half.
+
+        With more than two classes, the mean over each class against the rest.
+        """
         areas = self._areas[0][~np.isnan(self._areas[0])]
         return float(areas.mean()) if len(areas) else np.nan
 
     @property
     def auc_se(self) -> float:
-        """DeLong's standard error."""
+        """DeLong's standard error of the AUC."""
         return self._areas[1]
 
     @property
     def auc_interval(self) -> tuple[float, float]:
-        """95%, within 0 and 1."""
+        """The AUC's 95% interval, within 0 and 1."""
         low, high = np.clip(self.auc + np.array([-_Z, _Z]) * self.auc_se, 0.0, 1.0).tolist()
         return low, high
 
     def to_dict(self) -> dict[str, Any]:
-        scalars = ("how", "n", "n_unscored", "threshold", "accuracy", "baseline_accuracy", "baseline_class")
-        scalars += ("log_loss", "brier", "auc", "auc_se", "auc_interval", "classes")  # type: ignore[assignment]
+        """The figures and tables as dictionaries and lists."""
         tables = {
             "report": self.report.reset_index().to_dict("records"),
             "confusion": self.confusion.values.tolist(),
         }
-        return {name: getattr(self, name) for name in scalars} | tables
+        return {name: getattr(self, name) for name in _SCALARS} | tables
 
     def __repr__(self) -> str:
         return str(self.summary())
@@ -158,6 +175,7 @@ class Evaluation:
         return self.summary().html()
 
     def summary(self) -> Any:
+        """The printed report, as text that also renders in a notebook."""
         from ogive.model.display.evaluation import describe_evaluation
 
         return describe_evaluation(self)

@@ -29,18 +29,18 @@ _BATCH = 1 << 15
 class Scored:
     """Rows in their order. One that could not be scored has NaN probabilities and a reason.
 
-    A conditional model also gives its `scores`.
+    `reasons` is None where all were scored. A conditional model also gives its `scores`.
     """
 
     probabilities: Array
     is_scored: Array
-    reasons: pd.Categorical
+    reasons: pd.Categorical | None
     index: pd.Index
     scores: Array | None = None
 
     def complaint(self) -> str | None:
         """A count of the rows that were not scored, with the commonest reasons."""
-        if self.is_scored.all():
+        if self.reasons is None:
             return None
         counts = self.reasons.value_counts().sort_values(ascending=False, kind="stable")
         parts = [f"{reason} ({counted(count, 'row')})" for reason, count in counts.iloc[:3].items()]
@@ -97,6 +97,9 @@ def read_values(schema: Schema, frame: pd.DataFrame) -> dict[str, Array | Coded]
 
 
 def batches(schema: Schema, values: Values, n_rows: int) -> Iterator[tuple[slice, Encoder]]:
+    if n_rows <= _BATCH:
+        yield slice(0, n_rows), Encoder(schema, values, n_rows, trusts_numbers=True)
+        return
     values, uses = dict(values), Counter(name for factor in schema.factors for name in factor.columns)
     for name, levels in known_levels(schema).items():
         if uses[name] == 1:
@@ -105,7 +108,7 @@ def batches(schema: Schema, values: Values, n_rows: int) -> Iterator[tuple[slice
             values[name] = Coded(column.recoded(levels), levels)
     for start in range(0, n_rows, _BATCH):
         rows = slice(start, min(start + _BATCH, n_rows))
-        yield rows, Encoder(schema, take(values, rows), rows.stop - start)
+        yield rows, Encoder(schema, take(values, rows), rows.stop - start, trusts_numbers=True)
 
 
 def score_values(record: Record, values: Values, n_rows: int) -> Array:
@@ -116,24 +119,19 @@ def score_values(record: Record, values: Values, n_rows: int) -> Array:
 
 def _linked_scores(record: Record, values: Values, link: Callable[[Array], Array], out: Array) -> Array:
     schema, n_rows = record.schema, len(out)
-    plain = {factor.columns[0] for factor in schema.factors if isinstance(factor.expression, Column)}
 
     def fill(batch: tuple[slice, Encoder]) -> None:
         rows, encoder = batch
         with np.errstate(all="ignore"):
-            scores = encoder.scores(record.estimates.coef)
+            scores = encoder.scores(record.estimates.coef, len(record.outcome.classes))
             out[rows] = link(scores)
         is_faulty = encoder.unscorable() | ~np.isfinite(scores).all(axis=1)
-        for name in schema.variables.keys() - plain:
+        for name in schema.hidden_variables:
             is_faulty |= is_missing(encoder.values[name])
         out[rows][is_faulty] = np.nan
         encoder.forget()
 
-    work = list(batches(schema, values, n_rows))
-    if len(work) > 1:
-        list(map_on_cores(fill, work))
-    elif work:
-        fill(work[0])
+    map_on_cores(fill, list(batches(schema, values, n_rows)))
     return out
 
 
@@ -151,7 +149,8 @@ def score(record: Record, data: Data) -> Scored:
     scores, strata = None, record.outcome.strata
     if strata is None:
         chances = score_values(record, values, len(frame))
-        chances[list(data.problems)] = np.nan
+        if data.problems:
+            chances[list(data.problems)] = np.nan
     else:
         is_text = frame[strata].dtype.kind == "O"
         sets = (
@@ -164,16 +163,8 @@ def score(record: Record, data: Data) -> Scored:
         chances = _shares_of_sets(scores[:, 0], sets)
         values.setdefault(strata, np.where(sets < 0, np.nan, 0.0))
     is_scored = ~np.isnan(chances[:, 0])
-    rows = np.flatnonzero(~is_scored)
-    codes = np.full(len(frame), -1, dtype=np.int32)
-    codes[rows], reasons = pd.factorize(_reasons(record.schema, data, values, rows))
-    return Scored(
-        chances,
-        is_scored,
-        pd.Categorical.from_codes(codes, pd.Index(reasons, dtype=str)),
-        frame.index,
-        scores,
-    )
+    reasons = None if is_scored.all() else _explained(record.schema, data, values, is_scored)
+    return Scored(chances, is_scored, reasons, frame.index, scores)
 
 
 def predicted_classes(outcome: Outcome, scored: Scored, threshold: float) -> pd.Categorical:
@@ -190,10 +181,14 @@ def output_names(outcome: Outcome, taken: Sequence[str]) -> list[str]:
     return names
 
 
+def _explained(schema: Schema, data: Data, values: Values, is_scored: Array) -> pd.Categorical:
+    rows, codes = np.flatnonzero(~is_scored), np.full(len(is_scored), -1, dtype=np.int32)
+    codes[rows], reasons = pd.factorize(_reasons(schema, data, values, rows))
+    return pd.Categorical.from_codes(codes, pd.Index(reasons, dtype=str))
+
+
 def _reasons(schema: Schema, data: Data, values: Values, rows: Array) -> Array:
     reasons = np.full(len(rows), "", dtype=object)
-    if not len(rows):
-        return reasons
     encoder = Encoder(schema, take(values, rows), len(rows))
     encoder.unscorable()
     lacking = {name: is_missing(column) for name, column in encoder.values.items()}

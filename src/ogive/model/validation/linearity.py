@@ -65,7 +65,7 @@ class _Tester:
         self.curvature, self.residual = self.loss.curvature(self.point), self.loss.residual(self.point)
         most = min(_MOST_COEFFICIENTS, self.observations.totals.sum() / _ROWS_FOR_EACH)
         is_wide = record.account.is_penalised and fitted.coef.size > most
-        self.root = None if is_wide else Information(self.loss, fitted.result.coef).centred_root
+        self.root = None if is_wide else _at_estimates(fitted).centred_root
 
     def values(self, factor: Factor) -> Array:
         return evaluate(factor.expression, self.observations.values)
@@ -113,6 +113,11 @@ class _Tester:
             return shares.T @ (shares / self.observations.weights[:, None])
         sums = np.array([np.bincount(clusters, column) for column in shares.T])
         return sums @ sums.T
+
+
+def _at_estimates(fitted: Fitted) -> Information:
+    is_limit = fitted.information.loss is not fitted.loss
+    return Information(fitted.loss, fitted.result.coef) if is_limit else fitted.information
 
 
 def _suggestion(tester: _Tester, factor: Factor) -> str:

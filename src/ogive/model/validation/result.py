@@ -21,7 +21,12 @@ _MOST_RESAMPLES = 1_000_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Validation:
-    """The bootstrap's result, and two more checks that are made when they are first read."""
+    """Three checks of a model. Calibration and linearity are computed when they are first read or printed.
+
+    Attributes:
+        optimism: The bootstrap's `table` of the AUC and Brier score as `apparent`, `optimism` and
+            `corrected`, and its counts `n_resamples`, `n_separated` and `n_skipped`.
+    """
 
     optimism: Optimism
     _record: Record
@@ -30,24 +35,26 @@ class Validation:
 
     @cached_property
     def calibration(self) -> Calibration:
-        """That of cross-validated predictions."""
+        """The `intercept`, `slope` and `curve` of cross-validated predictions against the outcomes."""
         return calibrate(self._training.cross_validate(self._record, None, None, self._seed))
 
     @cached_property
     def linearity(self) -> pd.DataFrame:
-        """A row for each numeric term."""
+        """A test of each numeric term: `term, df, statistic, p_value, p_adjusted, suggestion`."""
         return check_linearity(self._record, self._training.fitted)
 
     @property
     def auc(self) -> float:
-        """Corrected for optimism, like `brier`."""
+        """The AUC, corrected for optimism."""
         return self.optimism.table["corrected"]["auc"].item()
 
     @property
     def brier(self) -> float:
+        """The Brier score, corrected for optimism."""
         return self.optimism.table["corrected"]["brier"].item()
 
     def summary(self) -> Document:
+        """All three checks, as text that also renders in a notebook."""
         parts = optimism_parts(self.optimism) + calibration_parts(self.calibration)
         return Document(parts + linearity_parts(self.linearity))
 
