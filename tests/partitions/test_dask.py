@@ -158,6 +158,13 @@ def test_bad_input_and_refusals():
             call()
 
 
+def test_an_ordered_outcome_is_refused_before_any_pass(people, caplog):
+    frame = people.assign(kind=pd.Categorical(people.kind, list("xyz"), ordered=True))
+    with caplog.at_level(logging.DEBUG, "ogive.passes"), pytest.raises(ModelError, match=r"model C\(kind\)"):
+        ogive.fit("kind ~ age", dd.from_pandas(frame, npartitions=3))
+    assert not caplog.messages
+
+
 def test_without_the_extra_the_error_says_how_to_install_it(csv, monkeypatch):
     import ogive.engine.partitions
 

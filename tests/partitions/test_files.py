@@ -19,7 +19,7 @@ from ogive.model.errors import ModelError, UnscoredRowsWarning
 from ogive.model.formula.expressions import Column
 from ogive.model.partitioned import recipe
 from ogive.model.partitioned.learning import Rows, _quantiles
-from ogive.tables import TableError
+from ogive.tables import TableError, write_table
 
 SMALL = {"memory_limit": "100kB"}
 PLAIN = "y ~ age + year + dose + city"
@@ -216,6 +216,36 @@ def test_refusals_come_before_any_pass(formula, options, message, csv, caplog):
     with caplog.at_level(logging.DEBUG, "ogive.passes"), pytest.raises(ValueError, match=message):
         ogive.fit(formula, csv, **SMALL | options)
     assert not caplog.messages
+
+
+@pytest.mark.parametrize("formula", ["y ~ C(a):C(b)", "many ~ ."])
+def test_too_many_coefficients_are_refused_on_the_first_partition(formula, tmp_path, caplog):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(70, size=(900, 50))).add_prefix("x")
+    frame = frame.assign(a=frame.x0, b=frame.x1, y=frame.x2 % 2, many="c" + frame.x3.astype(str))
+    frame.to_parquet(tmp_path / "1.parquet")
+    (tmp_path / "2.parquet").write_bytes(b"PAR1 never read PAR1")
+    with (
+        caplog.at_level(logging.DEBUG, "ogive.passes"),
+        pytest.raises(ModelError, match="3,000 coeff"),
+    ):
+        ogive.fit(formula, tmp_path, memory_limit=1)
+    assert not caplog.messages
+
+
+def test_an_id_does_not_count_towards_the_coefficients(people, tmp_path):
+    frame = people[["year", "y"]].assign(customer=[f"c{row}" for row in people.index])
+    frame.to_parquet(tmp_path / "1.parquet")
+    assert ogive.fit("y ~ .", tmp_path, memory_limit=1).coefficients().term.tolist() == ["Intercept", "year"]
+
+
+def test_a_file_without_rows_may_come_first(people, tmp_path):
+    rows, model = people.dropna()[:50], ogive.fit(PLAIN, people)
+    for number, part in enumerate((rows[:0], rows, rows[:0])):
+        part.to_csv(tmp_path / f"{number}.csv", index=False)
+    for reading in ({}, {"memory_limit": 1}):
+        write_table(model.prediction_batches(tmp_path, ["firm"], **reading), out := tmp_path / "_p.parquet")
+        np.testing.assert_allclose(pd.read_parquet(out).probability_1, model.predict_proba(rows)[1])
+        assert model.evaluate(tmp_path, **reading).n == 50
 
 
 def test_what_needs_the_rows_says_so(csv):

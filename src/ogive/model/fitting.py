@@ -92,9 +92,9 @@ def fit(
         scope = ChainMap(dict(caller.f_locals), caller.f_globals)
     how_to_read = read_options(data, reading, for_frames=("categorical", "drop"))
     if scheduler is not None or is_partitioned(data, how_to_read):
-        from ogive.model.partitioned import preparation, recipe, training
+        from ogive.model.partitioned import preparation, recipe, refusals, training
 
-        recipe.check_options(options, order, roles)
+        refusals.check_options(options, order, roles)
         prepared, inputs = preparation.prepare_partitions(
             formula, data, roles, event, how_to_read, scope, drop_ids, scheduler
         )

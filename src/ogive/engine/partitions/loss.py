@@ -103,7 +103,8 @@ class PartitionedLoss(Loss):
 def require_few_coefficients(n_columns: int, n_outputs: int) -> None:
     if (count := (n_columns + 1) * n_outputs) > LARGEST_HESSIAN:
         raise ValueError(
-            f"A fit over partitions is limited to {LARGEST_HESSIAN:,} coefficients, not {count:,}. "
+            f"A fit over partitions is limited to {LARGEST_HESSIAN:,} coefficients, and this has "
+            f"at least {count:,}. "
             "Use fewer columns or levels, or fit a sample of the rows in memory."
         )
 

@@ -45,15 +45,6 @@ class _Levels(NamedTuple):
     is_numbered: bool
 
 
-def check_bases(terms: Terms) -> None:
-    for source in terms.sources:
-        if source.basis in ("cr", "cs", "cc"):
-            raise ModelError(
-                f"{quoted(source.name)} places its knots among the distinct values, which needs all rows in "
-                "memory. Use ns or bs."
-            )
-
-
 def learn_from_all(
     terms: Terms,
     variables: Mapping[str, Kind],

@@ -10,7 +10,6 @@ from ogive import engine
 from ogive.engine import ElasticNet, Loss, Penalty, Settings
 from ogive.engine.inference import redundant_columns
 from ogive.engine.partitions import Partitions, partitioned_loss
-from ogive.engine.partitions.loss import require_few_coefficients
 from ogive.model.data.preparation import observe
 from ogive.model.data.splits import shares_for
 from ogive.model.errors import ModelError, argument
@@ -27,11 +26,12 @@ from ogive.model.estimation.recipe import (
 )
 from ogive.model.formula.encoding import Encoder
 from ogive.model.formula.schema import Schema
-from ogive.model.options import PENALISED, Options
+from ogive.model.options import PENALISED
 from ogive.model.outcome import Outcome
+from ogive.model.partitioned.census import cluster_keys
 from ogive.model.partitioned.learning import Rows
 from ogive.model.partitioned.observations import Part, PartitionedObservations, loss_of
-from ogive.model.partitioned.preparation import cluster_keys
+from ogive.model.partitioned.refusals import check_size
 from ogive.model.record import Roles, Search
 from ogive.model.variables import Array
 from ogive.separability import SeparationUndecidedError
@@ -39,19 +39,6 @@ from ogive.separability.partitioned import find_partitioned_separation, fit_over
 
 # A refit starts next to its optimum, and only has to predict.
 _REFIT = Settings(rough=True)
-
-
-def check_options(options: Options, order: Any, roles: Roles) -> None:
-    if order is not None or roles.strata is not None:
-        raise ModelError(
-            "Ordinal and conditional models need all rows in memory, and these are in partitions. "
-            "Fit a sample, or leave out `order` and `strata`."
-        )
-    if options.method == "firth" or options.flic:
-        raise ModelError(
-            "Firth's method needs all rows in memory, and these are in partitions. Its correction fades as "
-            f"rows are added, so use {argument('method', 'auto')} without FLIC, or fit a sample."
-        )
 
 
 @dataclass(frozen=True)
@@ -71,10 +58,7 @@ class PartitionedRecipe(Recipe):
 
     def _encoded(self, census: Any, whole: Fitted | None) -> Fitted:
         schema, outcome = census.schema, census.outcome
-        try:
-            require_few_coefficients(schema.size - 1, 1 if outcome.is_binary else len(outcome.classes))
-        except ValueError as error:
-            raise ModelError(str(error)) from None
+        check_size(schema.size, 1 if outcome.is_binary else len(outcome.classes))
         parts = census.parts.map(_encode, schema, outcome, self.roles, census.n_rows).kept()
         loss = partitioned_loss(parts.map(loss_of), census.n_rows, with_range=True)
         matrix = Matrix(loss.design, layout(schema, census.n_rows)[2])

@@ -36,7 +36,11 @@ def in_batches(method: Callable[[Any], Any], path: Any, options: ReadOptions) ->
                 result = method(piece)
             except NoRowsError:
                 continue
-        complaints += [each.message for each in caught if isinstance(each.message, UnscoredRowsWarning)]
+        for each in caught:
+            if isinstance(each.message, UnscoredRowsWarning):
+                complaints.append(each.message)
+            else:
+                warnings.warn(each.message, stacklevel=3)
         yield result.set_axis(pd.RangeIndex(start, start + len(result)))
         start += len(result)
     if result is None:
@@ -51,7 +55,7 @@ def evaluate_partitions(record: Record, data: Any, options: ReadOptions) -> tupl
     source = open_partitions(data, options)
     found = source.parts.reduce(_judge, record, options, len(source.parts), combine=_together)
     if found is None or found[0] is None:
-        raise ModelError("The data has no rows." if found is None else found[2][0])
+        raise no_rows(source.name) if found is None else ModelError(found[2][0])
     sums, n_unscored, complaints, remarks = found
     complaint = (
         f"{counted(n_unscored, 'row')} could not be judged. In one batch: {complaints[0]}"
