@@ -7,6 +7,7 @@ import lzma
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -133,6 +134,22 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
     index = pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)], names=["site", "visit"])
     pd.DataFrame({"x": [4, 5, 6]}, index).to_excel(tmp_path / "merged.xlsx", merge_cells=True)
     assert read_table(tmp_path / "merged.xlsx").frame["site"].tolist() == ["a", "a", "b"]
+
+
+@pytest.mark.parametrize("name", ["visits.xls", "visits.ods"])
+def test_old_excel_and_open_document_files(name):
+    """Written with xlwt and odfpy: a title, a merged cell, a percentage, dates and gaps."""
+    table = read_table(Path(__file__).with_name(name))
+    expected = {
+        "site": ["Zürich", "Zürich", "Oslo"],
+        "n": [3, np.nan, 1200],
+        "share": [0.45, 0.5, np.nan],
+        "day": [pd.Timestamp(2024, 3, day) for day in (1, 2, 25)],
+        "at": [pd.Timestamp(at) for at in ("2024-03-01 09:30", "2024-03-02 18:00", "2024-03-25")],
+        "ok": [True, False, True],
+    }
+    np.testing.assert_equal(table.frame.to_dict("list"), expected)
+    assert table.lines.tolist() == [4, 5, 6]
 
 
 def test_choosing_a_sheet(read):

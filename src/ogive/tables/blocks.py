@@ -19,6 +19,7 @@ from ogive.tables.source import Bytes
 from ogive.tables.text import MARKER_SPELLINGS, are_blank
 
 BLOCK_BYTES = 1 << 22
+_WIDE = 500
 NUMBERS = pa.float64()
 
 Item = TypeVar("Item")
@@ -32,8 +33,10 @@ def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         return list(pool.map(work, items))
 
 
-def block_end(data: Bytes, start: int) -> int:
-    return data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+def block_end(data: Bytes, start: int, width: int) -> int:
+    # Each column of a block has a fixed cost, which few rows would not repay.
+    size = BLOCK_BYTES * min(1 + width // _WIDE, 4)
+    return data.find(b"\n", start + size) + 1 or len(data)
 
 
 class IrregularError(Exception):
@@ -61,7 +64,7 @@ class BlockParser:
         self._decimal_mark = decimal_mark
         cuts = [text.start]
         while cuts[-1] < text.stop:
-            cuts.append(block_end(data, cuts[-1]))
+            cuts.append(block_end(data, cuts[-1], width))
         texts = [slice(*ends) for ends in pairwise(cuts)]
         first_rows = list(accumulate(map_on_cores(self._count_lines, texts), initial=0))
         self._blocks = [

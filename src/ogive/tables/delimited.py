@@ -2,6 +2,9 @@
 
 Arrow reads the blocks in which every line is one full row. Any other block goes row by row through the
 `csv` module, which knows the line that it is on and refuses a quote that is out of place.
+
+DuckDB's reader is no substitute: it drops the extra cell of a long row past its sample without a word, and
+takes a title for the header.
 """
 
 import codecs
@@ -145,7 +148,7 @@ class DelimitedGrid:
         tail: list[Record] = []
         start, line = self._body_start, self._first_line
         while start < len(self._data) or not parts:
-            stop = block_end(self._data, start)
+            stop = block_end(self._data, start, len(self.names))
             try:
                 part, last, line = self._read_regular(slice(start, stop), line, types, keep_empty_rows)
             except IrregularError:

@@ -49,9 +49,12 @@ class ColumnFinder:
 
     def _absence(self, name: str) -> str:
         absent = f"There is no column {quoted(name)} in {self._where}."
-        for close in difflib.get_close_matches(_folded(name), self._positions, n=1):
-            absent += f" Did you mean {quoted(self._names[self._positions[close][0]])}?"
-        return f"{absent} Its columns are {listed(self._names)}. {self._advice}".rstrip()
+        if all(part in self for part in name.split(",")):
+            return f"{absent} Name one column at a time, repeating the option (in Python, give a list)."
+        columns = f"Its columns are {listed(self._names)}."
+        for close in difflib.get_close_matches(_folded(name), self._positions, n=1, cutoff=0.65):
+            return f"{absent} Did you mean {quoted(self._names[self._positions[close][0]])}? {columns}"
+        return f"{absent} {columns} {self._advice}".rstrip()
 
 
 def match_column(name: str, names: Iterable[str], where: str = "the data") -> str:

@@ -37,10 +37,14 @@ def read_table(
 ) -> Table:
     """Read a file for fitting. Its cells decide each column's kind, and a doubtful cell is an error.
 
-    Only `columns` are read, or all if that is None or `others` is true. They are found regardless of case
-    and stray spaces, and the frame has them in the file's order under the caller's spelling.
-    `leave_out_ids` applies `find_non_predictors` to the columns that are neither named nor declared
-    categorical. On a large file that is much quicker than reading the IDs first.
+    Args:
+        path: A file, a folder or a pattern. "-" is standard input.
+        columns: Those to read; by default all. They are found regardless of case and stray spaces, and the
+            frame has them in the file's order under the caller's spelling.
+        options: How to read the file.
+        others: Whether to read all other columns beside `columns`.
+        leave_out_ids: Whether to apply `find_non_predictors` to the columns that are neither named nor
+            declared categorical. On a large file that is much quicker than reading the IDs first.
     """
     options, named = options or ReadOptions(), columns or ()
     if _is_several(path):
@@ -83,9 +87,16 @@ def read_with_schema(
     """Read a file for scoring: `schema` gives the columns and their kinds, and every row is kept.
 
     An unreadable cell is missing in the frame, and its row has an entry in `problems`. The levels of a
-    category are text. Given the `levels` that a model knows, a cell that is one of them is never missing, and
-    under `level_case="merge"` a cell in another case takes the known spelling. An `optional` column may
-    be absent. A header alone gives a table of no rows.
+    category are text. A header alone gives a table of no rows.
+
+    Args:
+        path: A file, a folder or a pattern. "-" is standard input.
+        schema: Each column's kind: "number", "boolean", "category" or "date".
+        options: How to read the file.
+        keep: Columns to copy, as they are written, into the table's `kept`.
+        levels: Those that a model knows, by column. A cell that is one of them is never missing, and under
+            `level_case="merge"` a cell in another case takes the known spelling.
+        optional: Columns of the schema that may be absent.
     """
     if unknown := set(schema.values()) - set(get_args(Kind)):
         raise ValueError(f"A schema's kinds are {get_args(Kind)}, not {sorted(unknown)}.")
