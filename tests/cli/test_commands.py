@@ -188,3 +188,12 @@ def test_a_header_alone_gives_no_scores_and_cannot_be_judged(ogive_command, writ
     scores = ogive_command("predict", "m.json", "none", "--keep", "g", *limit).stdout
     assert scores == "g,predicted,probability_0,probability_1,reason\n"
     assert "no rows" in ogive_command("evaluate", "m.json", "none", *limit, code=1).stderr
+
+
+def test_a_report_is_not_written_under_the_name_of_another_format(ogive_command):
+    assert ".html" in ogive_command("fit", "data.csv", "--target", "y", "--report", "r.pdf", code=1).stderr
+
+
+def test_columns_joined_by_commas_get_the_remedy(ogive_command):
+    refusal = ogive_command("fit", "data.csv", "--target", "y", "--drop", "age,site", code=1).stderr
+    assert "repeating the option" in refusal

@@ -56,6 +56,13 @@ def test_a_curved_effect_is_stated_between_two_values(findings):
     np.testing.assert_allclose(stated(text, f"to {end:g}"), expected, rtol=5e-3)
 
 
+def test_the_step_of_a_column_that_is_mostly_zero_ignores_its_outlier(findings):
+    data = people(1500)
+    data["gain"] = np.where(data.index % 10 == 0, 300.0 + 50 * data.y + data.index % 70, 0.0)
+    data.loc[data.y.idxmax(), "gain"] = 90_000
+    assert "Raising gain by 200 " in findings(ogive.fit("y ~ gain", data))
+
+
 def test_worries(findings):
     data = people(600)
     data = data.assign(leak=data.y, bent=(data.age - 50).abs() > 15, gaps=data.dose.where(data.index % 4 > 0))

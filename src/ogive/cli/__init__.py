@@ -56,8 +56,8 @@ def _options(
 
 
 def main() -> None:
-    # Imports make many objects and little garbage; searching them takes a tenth of a short run.
-    gc.set_threshold(200_000, 20, 20)
+    # Imports make half a million objects and little garbage; searching them takes a tenth of a short run.
+    gc.set_threshold(1_000_000, 20, 20)
     # As an exception, a request to stop lets a half-written file be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -91,7 +91,9 @@ def fit(
     if out is not None:
         check_output(out, [file])
     if report is not None:
-        check_output(report, [file] if out is None else [file, out])
+        from ogive.report.page import check_report_path
+
+        check_report_path(report, [file] if out is None else [file, out])
         _require_room_for_report(file, scheduler, reading)
     with progress("Fitting"):
         from ogive.model.fitting import fit

@@ -9,7 +9,10 @@ from typer import Argument, Option
 
 File = Annotated[
     str,
-    Argument(metavar="FILE", help="CSV, TSV, Parquet or Excel, a folder or a pattern. - is standard input."),
+    Argument(
+        metavar="FILE",
+        help="CSV, TSV, Parquet or Excel, a folder or a quoted pattern. - is standard input.",
+    ),
 ]
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A model saved by `ogive fit --out`.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of text.")]

@@ -67,7 +67,10 @@ def round_step(subject: ModelSubject, name: str) -> float | None:
         or subject.is_discrete(name)
     ):
         return None
-    spread = np.ptp(subject.quantiles(name, [0.2, 0.8])) or np.ptp(np.asarray(subject.values[name]))
+    low, high = subject.quantiles(name, [0.2, 0.8])
+    if not (spread := high - low):  # most rows share one value, so the step is how far the others lie from it
+        distances = np.abs(np.asarray(subject.values[name]) - low)
+        spread = np.median(distances[distances > 0])
     power = np.floor(np.log10(spread))
     return max(step for digit in (0.5, 1, 2, 5) if (step := float(f"{digit}e{power:.0f}")) <= spread)
 

@@ -107,7 +107,8 @@ def worries_of_predictions(evaluation: Evaluation) -> list[str]:
     ]:
         found.append(f"No row is predicted to be {in_words(never)}.")
     if evaluation.n_unscored:
-        cause = "a set with only one outcome" if evaluation.is_within_sets else "a rare level"
+        within_sets = evaluation.is_within_sets
+        cause = "a set with only one outcome" if within_sets else "a rare level or a missing value"
         found.append(f"{amount(evaluation.n_unscored)} cases could not be judged, mostly for {cause}.")
     return found
 

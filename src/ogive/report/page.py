@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterable
 from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -33,6 +34,7 @@ _MOST_COEFFICIENTS, _CANDIDATES, _RESAMPLES = 150, 20, 200
 _MOST_RESAMPLED, _QUICK_BOOTSTRAP = 50_000, {"mle": 2e7, "firth": 1e5}
 # Numeric terms, and rows x terms, up to which testing each term takes a few seconds.
 _MOST_TESTS, _QUICK_TESTS = 1000, 3e7
+_OTHER_FORMATS = {".pdf", ".doc", ".docx", ".pptx", ".xlsx", ".png", ".svg", ".md", ".json", ".csv"}
 
 
 def write_report(
@@ -40,7 +42,7 @@ def write_report(
 ) -> None:
     training = model.training("A report")
     inputs = [*training.inputs, *inputs]
-    check_output(path, inputs)
+    check_report_path(path, inputs)
     check_seed(seed)
     if evaluation is not None and not (
         isinstance(evaluation, Evaluation) and evaluation.classes == model.classes
@@ -49,6 +51,12 @@ def write_report(
     page = _render(_content(model, training, evaluation, seed))
     with replacing(path, inputs) as file:
         file.write(page.encode("utf-8", "backslashreplace"))
+
+
+def check_report_path(path: PathLike, inputs: Iterable[PathLike]) -> None:
+    check_output(path, inputs)
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        raise ModelError(f"A report is HTML, not {suffix}. End its name in .html.")
 
 
 def _content(model: Model, training: Training, evaluation: Evaluation | None, seed: int) -> dict[str, Any]:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import matplotlib.style
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ogive.model.model import Model
 from ogive.model.prediction.evaluation import Evaluation
@@ -100,7 +102,10 @@ def _drawn(draw: Callable[..., object], size: tuple[float, float]) -> str:
     out = io.BytesIO()
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure(size, layout="constrained")
+        figure = Figure(size, dpi=72)
+        FigureCanvasSVG(figure)
         draw(ax=figure.add_subplot())
+        # Left to savefig, the layout would cost a second drawing.
+        ConstrainedLayoutEngine().execute(figure)
         figure.savefig(out, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "data:image/svg+xml;base64," + base64.b64encode(out.getvalue()).decode()

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from ogive.model.display.summary import ratio_text as ratio_text
 from ogive.model.formula.bases import Piecewise
 from ogive.model.inference.wald import coefficient_table
 from ogive.model.model import Model

@@ -1,5 +1,5 @@
 "use strict";
-// Scores one row as ogive.model.scoring does. Text from the data only ever goes into textContent.
+// Scores one row as ogive.model.prediction.scoring does. Text from the data only ever goes into textContent.
 const model = JSON.parse(document.getElementById("model").textContent);
 const form = document.getElementById("inputs");
 const SHOWN_INPUTS = 8;

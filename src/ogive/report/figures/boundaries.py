@@ -35,8 +35,14 @@ def boundary(
 ) -> Axes:
     """The rows in the plane of two numeric variables, and where each class is predicted.
 
-    `variables` are by default the first two that vary freely; any others stay typical. With two classes,
-    `best_line` adds the most accurate straight boundary in this plane.
+    Args:
+        fit: A model or a fitted estimator.
+        data: For a model, a frame or a file that holds the outcome too; by default its training rows. For an
+            estimator, its X.
+        y: The classes, for an estimator only.
+        variables: Two names or positions; by default the first two that vary freely. Others stay typical.
+        best_line: Whether to add, for two classes, the most accurate straight boundary in this plane.
+        ax: The axes to draw on; by default new ones.
     """
     subject = subject_of(fit, data, y)
     names, (rows, classes, counts) = _plane(subject, variables), subject.outcomes()

@@ -16,8 +16,14 @@ HELD = "Other inputs are at their median or commonest value."
 def effect(fit: Any, variable: str | int, data: Any = None, *, ax: Axes | None = None) -> Axes:
     """The probability as one variable changes and the others stay typical, with its 95% band.
 
-    A model uses its training rows unless `data` is given; an estimator needs its X. Penalised fits and
-    estimators have no standard errors, and so no band.
+    Penalised fits and estimators have no standard errors, and so no band.
+
+    Args:
+        fit: A model or a fitted estimator.
+        variable: A column's name or position.
+        data: The rows that give the range and the typical values. A model's training rows are the default;
+            an estimator needs its X.
+        ax: The axes to draw on; by default new ones.
     """
     subject = subject_of(fit, data, None)
     return draw_effect(subject, subject.named(variable), ax)

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ogive.model.display.summary import ratio_text
-from ogive.model.errors import ModelError
+from ogive.model.errors import ModelError, counted
 from ogive.model.model import Model
 from ogive.report.figures import style
 from ogive.report.terms import ratios_of
@@ -24,15 +24,21 @@ def forest(
 ) -> Axes:
     """Odds ratios on a logarithmic axis, with 95% intervals where the fit has them.
 
-    `per` gives a term's ratio for a step other than 1, as in {"age": 10}. Of more than `most` terms the
-    strongest are drawn. The columns of a spline mean nothing alone, and are left to `effect`.
+    The columns of a spline mean nothing alone, and are left to `effect`.
+
+    Args:
+        fit: A model or a fitted estimator.
+        per: A step other than 1 for some terms, as in `{"age": 10}`.
+        most: How many of the strongest terms to draw, or None for all.
+        ax: The axes to draw on; by default new ones.
     """
     if most is not None and not (isinstance(most, Integral) and most > 0):
         raise ModelError("most must be a whole number from 1, or None for every term.")
     table, notes = ratios_of(fit) if isinstance(fit, Model) else _estimator_ratios(fit)
     if table.empty:
         raise ModelError("The fit has no odds ratios to draw. For a spline, use ogive.plot.effect.")
-    table = _stepped(table, per or {})
+    kinds = fit.record.schema.variables if isinstance(fit, Model) else {}
+    table = _stepped(table, per or {}, [name for name, kind in kinds.items() if kind == "date"])
     if most is not None and len(table) > most:
         notes.append(f"The {most} strongest of {len(table):,}.")
         table = table.loc[table["strength"].nlargest(most).index.sort_values()]
@@ -73,15 +79,19 @@ def _estimator_ratios(estimator: Any) -> tuple[pd.DataFrame, list[str]]:
     return pd.DataFrame(columns).assign(lower=np.nan, upper=np.nan, strength=np.abs(estimate)), notes
 
 
-def _stepped(table: pd.DataFrame, per: Mapping[str, float]) -> pd.DataFrame:
-    table, terms = table.copy(), table["term"].unique().tolist()
+def _stepped(table: pd.DataFrame, per: Mapping[str, float], dates: list[str]) -> pd.DataFrame:
+    terms, steps = table["term"].unique().tolist(), dict[str, float]()
     for name, step in per.items():
         if not (isinstance(step, Real) and 0 < step < np.inf):
             raise ModelError(f"The step for {name!r} must be a positive number, such as 10.")
-        is_own = table["term"] == match_column(name, terms, "the figure")
-        table.loc[is_own, ["estimate", "lower", "upper"]] *= step
-        table.loc[is_own, "term"] += f" (per {step:,.10g})"
-    return table
+        steps[name if name in terms else match_column(name, terms, "the figure")] = step
+    factors = np.array([steps.get(term, 1.0) for term in table["term"]])
+    stepped = {name: table[name] * factors for name in ("estimate", "lower", "upper")}
+    units = {
+        term: f" (per {counted(step, 'day') if term in dates else format(step, ',.10g')})"
+        for term, step in steps.items()
+    }
+    return table.assign(**stepped, unit=[units.get(term, "") for term in table["term"]])
 
 
 def _limits(table: pd.DataFrame) -> tuple[float, float]:
@@ -112,7 +122,7 @@ def _draw(ax: Axes, rows: pd.DataFrame, at: int, limits: tuple[float, float]) ->
 def _rows(ax: Axes, table: pd.DataFrame) -> None:
     """Names on the left, numbers on the right, and a stripe behind every other term."""
     is_first = (table["term"] != table["term"].shift()).to_numpy()
-    names = [style.plain(term, 30) for term in table["term"][is_first]]
+    names = [style.plain(term, 30) + unit for term, unit in table[["term", "unit"]].to_numpy()[is_first]]
     ax.set_yticks(np.flatnonzero(is_first), names)
     ax.set_ylim(len(table) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0, pad=6)

@@ -37,9 +37,11 @@ class _Path:
 
 
 def path(fit: Any, *, ax: Axes | None = None) -> Axes:
-    """For a penalised model, a `LogisticRegressionCV`, or the result of `regularization_path`.
+    """The coefficients against C, under the cross-validation curve where there is one.
 
-    The cross-validation curve, where there is one, is drawn above, in `ax.child_axes[0]`.
+    Args:
+        fit: A penalised model, a fitted `LogisticRegressionCV`, or the result of `regularization_path`.
+        ax: The axes to draw on; by default new ones. The curve is in `ax.child_axes[0]`.
     """
     found = _path_of(fit)
     ax = style.axes(ax, SIZE)

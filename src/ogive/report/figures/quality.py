@@ -1,7 +1,4 @@
-"""How good the predictions are. Each figure takes an evaluation, a model, or an estimator with X and y.
-
-A model without data is judged by cross-validation.
-"""
+"""How good the predictions are."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -26,7 +23,16 @@ _GUIDE: dict[str, Any] = {"color": style.GREY, "linewidth": 0.9, "linestyle": (0
 
 
 def roc(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The share of events found against the share of false alarms, over all thresholds."""
+    """The share of events found against the share of false alarms, over all thresholds.
+
+    With more than two classes, each of the ten commonest is taken against the rest.
+
+    Args:
+        fit: An evaluation, a model, or a fitted estimator. A model without data is cross-validated.
+        data: For a model, a frame or a file that holds the outcome too. For an estimator, its X.
+        y: The classes, for an estimator only.
+        ax: The axes to draw on; by default new ones.
+    """
     evaluation = evaluation_of(fit, data, y)
     sweeps, ax, lines = list(_sweeps(evaluation)), style.axes(ax, SQUARE), []
     areas = evaluation.report["auc"].to_numpy()
@@ -41,7 +47,10 @@ def roc(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = None) ->
 
 
 def precision_recall(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The share of predicted events that are real against the share of events found, over all thresholds."""
+    """The share of predicted events that are real against the share of events found, over all thresholds.
+
+    The arguments are those of `roc`.
+    """
     evaluation = evaluation_of(fit, data, y)
     sweeps, ax, lines = list(_sweeps(evaluation)), style.axes(ax, SQUARE), []
     for at, (k, found, alarms) in enumerate(sweeps):
@@ -57,7 +66,10 @@ def precision_recall(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | No
 
 
 def calibration(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """How often the outcome happened against its predicted probability. `fit` may also be a validation."""
+    """How often the outcome happened against its predicted probability.
+
+    The arguments are those of `roc`, and `fit` may also be the result of `Model.validate`.
+    """
     if isinstance(fit, Validation | Calibration) and data is None and y is None:
         found = fit.calibration if isinstance(fit, Validation) else fit
     else:
@@ -87,7 +99,10 @@ def calibration(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = 
 
 
 def confusion(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The count of each actual class that was predicted as each class, shaded by its share of the row."""
+    """The count of each actual class that was predicted as each class, shaded by its share of the row.
+
+    The arguments are those of `roc`.
+    """
     evaluation = evaluation_of(fit, data, y)
     counts, ax = evaluation.confusion.to_numpy(), style.axes(ax, SQUARE)
     shares, size = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300), len(counts)

@@ -37,7 +37,7 @@ def sigmoid(
 
 
 def odds(*, ax: Axes | None = None) -> Axes:
-    """Probability against odds."""
+    """Probability against odds, with the odds of five round probabilities marked."""
     ax, grid = style.axes(ax), np.linspace(0, 12, 600)
     _draw_scale(ax, grid, links.probability(grid), links.odds(list(_LANDMARKS)), list(_LANDMARKS.values()))
     note = "Odds run from 0 to infinity, and are lopsided."
@@ -46,7 +46,7 @@ def odds(*, ax: Axes | None = None) -> Axes:
 
 
 def log_odds(*, ax: Axes | None = None) -> Axes:
-    """Probability against log-odds."""
+    """Probability against log-odds, with the log-odds of five round probabilities marked."""
     ax, grid, marks = style.axes(ax), np.linspace(-5, 5, 600), links.logit(list(_LANDMARKS))
     names = [
         f"log({name.replace(' to ', '/')}) = {at:.2g}"

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
@@ -90,10 +91,14 @@ def legend(ax: Axes, handles: Sequence[Any], where: str = "best") -> None:
 
 def log_ticks(axis: Any, width: float) -> None:
     """Plain numbers on a logarithmic axis that spans `width` natural units."""
-    wide = LogLocator(subs=(1, 2, 5), numticks=12) if width < 4.5 else LogLocator(numticks=6)
+    wide = LogLocator(subs=(1, 2, 5), numticks=12) if width < 4.5 else LogLocator(numticks=5)
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]) if width < 1.8 else wide)
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(lambda value, _: f"{value:.10g}" if value < 1e5 else f"{value:.0e}")
+    axis.set_major_formatter(lambda value, _: _short(value, is_plain=width < 1.8 or 1e-3 <= value < 1e4))
+
+
+def _short(value: float, is_plain: bool) -> str:
+    return f"{value:.10g}" if is_plain else np.format_float_scientific(value, 0, trim="-", exp_digits=1)
 
 
 def in_percent(*axis: Any) -> None:
