@@ -27,6 +27,7 @@ SHAPES = {
     "100_classes": (20_000, 20, (), 100),
     "1000_levels": (60_000, 6, (1000, 40), 2),
     "2M": (2_000_000, 16, (3, 7, 12, 25), 2),
+    "2M_with_id": (2_000_000, 16, (3, 7, 12, 25), 2),
     "20M": (20_000_000, 16, (3, 7, 12, 25), 2),
 }
 # The arguments of ogive, and those that the script needs as well or instead.
@@ -63,6 +64,8 @@ def write(path):
     from pyarrow import csv, parquet
 
     frame = table(*SHAPES[path.stem])
+    if path.stem.endswith("_with_id"):
+        frame.insert(0, "id", "C" + frame.index.astype(str))
     if path.suffix == ".xlsx":
         return frame.to_excel(path, index=False)
     plain = pa.Table.from_pandas(frame.astype(dict.fromkeys(frame.select_dtypes("category"), str)))
@@ -103,7 +106,7 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=1)
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
-    # As pip does on installing.
+    # As pip does on installing. The libraries need their bytecode too, which uv leaves to the first import.
     compileall.compile_dir(Path(find_spec("ogive").origin).parent, quiet=1)
     for path in (arguments.folder / name for name in arguments.files):
         if not path.exists():

@@ -22,7 +22,7 @@ def encoded(frame, levels):
 
 
 def training_rows(path, target):
-    X = read(path)
+    X = read(path).drop(columns="id", errors="ignore")
     y = X.pop(target)
     levels = {name: sorted(X[name].unique()) for name in X.select_dtypes(exclude="number")}
     return encoded(X, levels), y, levels
