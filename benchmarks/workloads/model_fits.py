@@ -29,6 +29,11 @@ def in_named_classes(*shape):
     return survey(*shape).astype({"y": "category"})
 
 
+def with_empty_cell(*shape):
+    frame = survey(*shape)
+    return frame.assign(y=frame["y"].where(frame["group"] != "level 1", 0))
+
+
 def in_clusters(*shape):
     frame = survey(*shape)
     return frame.assign(site=np.random.default_rng(8).integers(len(frame) // 50, size=len(frame)))
@@ -108,6 +113,21 @@ def pipeline(solver, frame, _, method, C=None):
     return partial(standardising(estimator).fit, frame[predictors(frame)], frame["y"])
 
 
+def firthmodels_table(frame, _):
+    from firthmodels import FirthLogisticRegression
+
+    def call():
+        found = FirthLogisticRegression(fit_intercept=False).fit(dummies(frame), frame["y"]).lrt()
+        return found.conf_int(method="pl")
+
+    return call
+
+
+def firth(name, load):
+    tools = {"ogive": partial(ogive_table, method="firth"), "firthmodels": firthmodels_table}
+    return Workload(f"fit: Firth, {name}", 2, load, tools)
+
+
 def plain(name, load, peers=("statsmodels", "glum"), polars=False, **options):
     known = {"statsmodels": statsmodels_table, "glum": glum_table}
     tools = {peer: partial(known[peer], **options) for peer in peers}
@@ -137,6 +157,9 @@ WORKLOADS = [
     plain("20k x 20, nearly separable", partial(survey, 20_000, 20, signal=40)),
     plain("500 x 5, 3 classes", partial(survey, 500, 5, classes=3), ["statsmodels"]),
     plain("10k x 10, 20 classes", partial(survey, 10_000, 10, classes=20), ["statsmodels"]),
+    firth("200 x 5", TINY),
+    firth("200 x 5, separated", partial(with_empty_cell, 200, 5)),
+    firth("5k x 50", MIDDLE),
     penalised("ridge, 200 x 5", TINY, SMOOTH, method="ridge", C=1),
     penalised("weak ridge, 5k x 50", MIDDLE, SMOOTH, method="ridge", C=100),
     penalised("strong ridge, 200k x 20", TALL, SMOOTH, method="ridge", C=1e-4),

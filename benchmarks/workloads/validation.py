@@ -9,6 +9,7 @@ from operator import attrgetter
 import numpy as np
 import pandas as pd
 
+from benchmarks.datasets import BENCH
 from benchmarks.workloads import Workload
 from benchmarks.workloads.models import mixed_frame
 
@@ -19,6 +20,10 @@ def three_classes(n, numbers, levels):
     frame = mixed_frame(n, numbers, levels)
     noise = np.random.default_rng(1).logistic(size=n)
     return frame.assign(y=frame["y"] * (1 + (frame["x0"] / frame["x0"].std() > noise)))
+
+
+def birthwt():
+    return pd.read_csv(BENCH.parent / "reference" / "data" / "birthwt.csv").rename(columns={"low": "y"})
 
 
 def ogive_validate(checks, frame, _):
@@ -62,6 +67,7 @@ PEERS = {
     "statsmodels": partial(statsmodels_loop, None),
 }
 DATA = {
+    "birthwt": birthwt,
     "300 rows, 9 coefficients": partial(mixed_frame, 300, 5, 4),
     "2,000 rows, 14 coefficients": partial(mixed_frame, 2000, 10, 4),
     "10,000 rows, 24 coefficients": partial(mixed_frame, 10_000, 20, 4),

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from ogive.engine.compilation import Array, kernel
-from ogive.engine.designs import Design
+from ogive.engine.designs import Codes, Design
 from ogive.engine.inference.baseline import (
     from_baseline,
     gradient_in_table,
@@ -107,13 +107,12 @@ def _meat_from_rows(design: Design, root: Array, residual: Array, groups: Array 
 
 def group_sums(design: Design, root: Array, residual: Array, groups: Array) -> Array:
     """Each group's share of the gradient, whitened."""
-    rank = root.shape[1]
-    sums, height = np.zeros((groups.max() + 1, rank)), 4 * design.block_height(rank)
-    for start in range(0, design.n_rows, height):
-        rows = slice(start, min(start + height, design.n_rows))
-        present, member = np.unique(groups[rows], return_inverse=True)
-        sums[present] += _membership(member, residual[rows]) @ _block_scores(design, rows, root)
-    return sums
+    members = Codes(groups[:, None], int(groups.max()) + 1)
+
+    def add_rows(rows: slice, out: Array) -> None:
+        members.add_transposed(rows, _block_scores(design, rows, root) * residual[rows, None], out)
+
+    return design.for_blocks(add_rows, root.shape[1], (members.shape[1], root.shape[1]))
 
 
 def _membership(groups: Array, values: Array) -> scipy.sparse.csc_array:

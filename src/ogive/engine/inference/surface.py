@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy.linalg import lapack
 
-from ogive.engine.compilation import Array
+from ogive.engine.compilation import Array, kernel
 from ogive.engine.inference.baseline import (
     against_baseline,
     from_baseline,
@@ -229,13 +229,31 @@ class _HeldSteps:
         images = changes @ metric
         if spot.information is not None:  # only the penalty's part was remembered
             responses += images
-        gained, lost = np.zeros((2, *changes.shape))
-        for at, (change, response) in enumerate(zip(changes, responses, strict=True)):
-            image = images[at] + (gained @ change) @ gained - (lost @ change) @ lost
-            curvature, expected = change @ response, change @ image
-            if curvature > 1e-3 * expected > 0:
-                gained[at], lost[at] = response / sqrt(curvature), image / sqrt(expected)
+        gained, lost = _secant_updates(changes, responses, images)
         return metric + np.vstack((gained, lost)).T @ np.vstack((gained, -lost))
+
+
+@kernel
+def _secant_updates(changes: Array, responses: Array, images: Array) -> tuple[Array, Array]:
+    """`images` are the changes times the matrix before any update, and are overwritten."""
+    gained, lost, size = np.zeros(changes.shape), np.zeros(changes.shape), changes.shape[1]
+    for at in range(len(changes)):
+        change, image = changes[at], images[at]
+        for earlier in range(at):
+            more = less = 0.0
+            for j in range(size):
+                more += gained[earlier, j] * change[j]
+                less += lost[earlier, j] * change[j]
+            for j in range(size):
+                image[j] += more * gained[earlier, j] - less * lost[earlier, j]
+        curvature = expected = 0.0
+        for j in range(size):
+            curvature += change[j] * responses[at, j]
+            expected += change[j] * image[j]
+        if curvature > 1e-3 * expected > 0:
+            for j in range(size):
+                gained[at, j], lost[at, j] = responses[at, j] / sqrt(curvature), image[j] / sqrt(expected)
+    return gained, lost
 
 
 def _solve(matrix: Array, right: Array) -> Array:

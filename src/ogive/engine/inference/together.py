@@ -99,7 +99,7 @@ def _towards_minimum(
 ) -> tuple[Array, Array, Array]:
     steps = -_times(inverses, gradients)
     gains = -0.5 * np.vecdot(gradients, steps)
-    return steps, np.maximum(rises - gains, 0.0), gains
+    return steps, np.maximum(rises - gains, 0.0), gains * _doubt(points, rises)
 
 
 def _towards_limit(
@@ -116,7 +116,13 @@ def _towards_limit(
     moves = np.clip((height - roots) * roots / np.abs(slopes), -distances / 2, distances)
     # The step leaves its square times the bend, which shows in a tangent that misses the origin.
     bends = 0.01 + np.abs(slopes * distances / roots**2 - 1) / distances
-    return across + (moves / give)[:, None] * tangents, distances + moves, gains + 0.1 * bends * moves**2
+    errors = gains * _doubt(points, rises) + 0.1 * bends * moves**2
+    return across + (moves / give)[:, None] * tangents, distances + moves, errors
+
+
+def _doubt(points: Array, rises: Array) -> Array:
+    """The share of a predicted gain that may be wrong, judged by how well the quadratic model has held."""
+    return np.fmin(0.02 + 3 * np.abs(2 * rises / np.vecdot(points, points) - 1), 1.0)
 
 
 def _learn(inverses: Array, changes: Array, responses: Array) -> None:

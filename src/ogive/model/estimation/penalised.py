@@ -1,6 +1,6 @@
 """Ridge, lasso and elastic net on standardised columns, with C chosen by held-out log loss."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import lapack
@@ -24,6 +24,8 @@ _GRID, _RIDGE_GRID = 30, 13
 _SEARCH = Settings(tol=1e-2)
 # Up to this many rows, a ridge on far more columns is searched in the space of the rows.
 _FEW_ROWS, _COLUMNS_AT_ONCE = 1000, 4096
+# From this many rows for each coefficient, so many penalties are fitted as one path.
+_TALL, _STRIDE = 20, 15
 
 
 def elastic_net(
@@ -76,23 +78,35 @@ def search_on(
             narrow = _in_row_space(design, unit.l2[1:, 0])
             trains[at], tests[at] = trains[at].on_design(narrow), tests[at].on_design(narrow)
             units[at] = Penalty.on_columns(np.zeros(narrow.n_columns), np.ones(narrow.n_columns))
-    starts: list[Array | None] = [None] * len(trains)
     losses: list[float] = []
-    for C in steps("Choosing C", grid.tolist()):
-        fits = [
-            engine.fit(loss, unit.times(1 / C), _SEARCH, start)
-            for loss, unit, start in zip(trains, units, starts, strict=True)
-        ]
-        starts = [each.coef for each in fits]
-        points = [
-            loss.evaluate(loss.design.from_raw(each.coef)) for loss, each in zip(tests, fits, strict=True)
-        ]
+    for coefs in _fits_along(trains, units, grid.tolist()):
+        points = [loss.evaluate(loss.design.from_raw(coef)) for loss, coef in zip(tests, coefs, strict=True)]
         losses.append(sum(point.loss for point in points) / held)
         if np.argmin(losses) == len(losses) - 1:
-            best = fits[0].coef
+            best = coefs[0]
         elif _has_turned(losses, patience=len(grid) // 10):
             break
     return Search(tuple(grid[: len(losses)].tolist()), tuple(losses), len(trains)), None if is_wide else best
+
+
+def _fits_along(trains: list[Loss], units: list[Penalty], Cs: list[float]) -> Iterator[tuple[Array, ...]]:
+    """For each C in turn, the coefficients of each split.
+
+    Fits along one path share their Hessians, but may run past the last C that is wanted. That is dear only
+    where weak penalties leave too few rows for the coefficients, or each pass reads files.
+    """
+    first = trains[0]
+    starts: Sequence[Array | None] = [None] * len(trains)
+    is_tall = first.stand_in is None and first.design.n_rows >= _TALL * first.shape[0] * first.shape[1]
+    stride = _STRIDE if is_tall else 1
+    for at in steps("Choosing C", range(0, len(Cs), stride)):
+        strengths = [1 / C for C in Cs[at : at + stride]]
+        paths = [
+            [each.coef for each in engine.fit_path(loss, unit, strengths, _SEARCH, start)]
+            for loss, unit, start in zip(trains, units, starts, strict=True)
+        ]
+        starts = [path[-1] for path in paths]
+        yield from zip(*paths, strict=True)
 
 
 def _in_row_space(design: Dense, ridge: Array) -> Dense:

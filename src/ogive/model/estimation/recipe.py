@@ -1,5 +1,6 @@
 """Everything that is learned from data, as one step that a split or a resample can repeat."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -23,7 +24,7 @@ from ogive.model.formula.schema import Schema
 from ogive.model.options import PENALISED, Options
 from ogive.model.record import Search
 from ogive.model.variables import Array
-from ogive.separability import Separation, fit_unpenalised
+from ogive.separability import Separation, SeparationUndecidedError, find_separation, fit_unpenalised
 from ogive.tables import Kind
 from ogive.tables.errors import listed, quoted
 
@@ -128,11 +129,17 @@ class Recipe:
     def _unpenalised(self, blank: Fitted, whole: Fitted | None) -> Fitted:
         method, settings = self.options.method, _FOR_PREDICTION if whole else FOR_TABLES
         fitted = _without_redundant_columns(blank)
-        plain = fit_unpenalised(fitted.loss, settings, _start(fitted, whole))
-        verdict: dict[str, Any] = {"separation": plain.separation, "separation_rows": fitted.rows}
-        if method == "mle" or (method == "auto" and plain.converged and not plain.separation.separated):
+        found = plain = None
+        if method == "firth":  # which needs only the verdict
+            with suppress(SeparationUndecidedError):
+                found = find_separation(fitted.loss, is_finite=True)
+        if found is None:
+            plain = fit_unpenalised(fitted.loss, settings, _start(fitted, whole))
+            found = plain.separation
+        verdict: dict[str, Any] = {"separation": found, "separation_rows": fitted.rows}
+        if plain and (method == "mle" or (method == "auto" and plain.converged and not found.separated)):
             return finished(replace(fitted, **verdict), "mle", plain, plain.coef)
-        if refusal := against_firth(fitted.loss, method, plain.separation):
+        if refusal := against_firth(fitted.loss, method, found):
             return self._instead(replace(blank, **verdict), refusal, whole)
         try:
             firth = fit_firth(fitted.loss, replace(settings, max_iter=MOST_ITERATIONS))

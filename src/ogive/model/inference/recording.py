@@ -104,7 +104,7 @@ def _statistics(fitted: Fitted) -> Statistics:
     else:
         value = fitted.information.point.loss
         count = (len(fitted.rows) - (not loss.design.has_intercept)) * fitted.coef.shape[1]
-    null, is_grouped = _null_loss(loss), observations.outcome.form != "classes"
+    null, is_grouped = _null_loss(loss, observations), observations.outcome.form != "classes"
     saturated = observations.total(_saturated_loss) if is_grouped else 0.0
     arrangements = observations.total(_log_arrangements) if is_grouped else 0.0
     return Statistics(
@@ -135,20 +135,18 @@ def _sets(fitted: Fitted) -> Sets | None:
     return Sets(int(sets.max()) + 1, len(loss.likelihood.sizes), loss.design.n_rows, most_events, constant)
 
 
-def _null_loss(loss: Loss) -> float:
+def _null_loss(loss: Loss, observations: Observations) -> float:
     """With the offset, and with an intercept or thresholds only if the model has them."""
-    if isinstance(design := loss.design, Cuts):
-        null = loss.on_design(design.select(np.arange(design.first, design.n_columns)))
-        if loss.offset is None:
-            return null.evaluate(np.append(0.0, design.start)[:, None]).loss
-        return null.evaluate(engine.fit(null, Penalty.none(len(design.start)), Settings(tol=1e-7)).coef).loss
-    if loss.offset is None and loss.design.has_intercept:
-        totals = loss.likelihood.class_weights()
+    design = loss.design
+    has_constants = design.has_intercept or isinstance(design, Cuts)
+    if has_constants and loss.offset is None:
+        totals = observations.class_totals()
         return -xlogy(totals, totals / totals.sum()).sum()
-    null = loss.on_design(loss.design.select(np.empty(0, np.intp)))
-    if not loss.design.has_intercept:
+    first = design.first if isinstance(design, Cuts) else design.n_columns
+    null = loss.on_design(design.select(np.arange(first, design.n_columns)))
+    if not has_constants:
         return null.evaluate(np.zeros(null.shape)).loss
-    return null.evaluate(engine.fit(null, Penalty.none(0), Settings(tol=1e-7)).coef).loss
+    return null.evaluate(engine.fit(null, Penalty.none(null.shape[0] - 1), Settings(tol=1e-7)).coef).loss
 
 
 def _saturated_loss(observations: Observations) -> float:

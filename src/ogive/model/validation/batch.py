@@ -73,7 +73,10 @@ class Batch:
         weights = curvature.gram_weights(slice(0, len(scores))).reshape(self.design.n_rows, -1)
         grams = self.design.grams(lambda rows: weights[rows], weights.shape[1])
         own = np.moveaxis(grams.reshape(*grams.shape[:2], count, -1), 2, 0)
-        hessians = np.array([hessian_in_table(curvature.assemble(each), self.width) for each in own])
+        if self.width == 1:
+            hessians = own[..., 0]
+        else:
+            hessians = np.array([hessian_in_table(curvature.assemble(each), self.width) for each in own])
         floor = _LEAST_INFORMATION / 1000 * np.eye(self.root.shape[1])
         return np.linalg.inv(self.root.T @ hessians @ self.root + floor)
 

@@ -37,4 +37,5 @@ def _has_single_rows(observations: Observations) -> bool:
 
 def _times_drawn(size: int, count: int, rng: np.random.Generator) -> Array:
     draws = rng.integers(size, size=(count, size), dtype=np.uint32)
-    return np.array([np.bincount(each, minlength=size) for each in draws], dtype=np.float64)
+    places = (draws + size * np.arange(count)[:, None]).ravel()
+    return np.bincount(places, minlength=draws.size).reshape(count, size).astype(np.float64)
