@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import ogive
 from ogive.tables import ReadOptions, find_non_predictors, match_column, read_table
 
 ROWS = np.arange(60)
@@ -44,6 +45,14 @@ def test_the_reader_can_leave_ids_out(saved, rows):
     table = read_table(path, ["y"], ReadOptions(categorical=["declared"]), others=True, leave_out_ids=True)
     assert table.left_out == {"ref": "an ID", "n": "an ID"}
     assert list(table.frame) == ["y", "declared", "g"]
+
+
+def test_a_fit_names_the_id_that_the_reader_skipped_and_keeps_a_count(saved):
+    path = saved("y,ref,n\n" + "".join(f"{row % 3 // 2},P{row},{row + 1}\n" for row in range(120_000)))
+    assert read_table(path, leave_out_ids="evident").left_out == {"ref": "an ID"}
+    model = ogive.fit("y ~ .", path)
+    assert model.to_dict()["left_out"] == {"ref": "an ID"}
+    assert model.coefficients()["term"].tolist() == ["Intercept", "n"]
 
 
 def test_matching_a_name_in_a_frame():

@@ -80,8 +80,8 @@ def _input(subject: ModelSubject, name: str, stops: Values | None) -> dict[str, 
         labels = values if isinstance(stops, Coded) else [subject.text(name, value) for value in values]
         chosen = values.index(typical) if typical in values else len(values) // 2
         return {"name": name, "kind": "choice", "values": values, "labels": labels, "start": chosen}
-    column, step = np.asarray(subject.values[name]), subject.resolution(name)
-    seen = {"name": name, "least": float(column.min()), "most": float(column.max())}
+    (least, most), step = subject.extremes(name), subject.resolution(name)
+    seen = {"name": name, "least": least, "most": most}
     if subject.kinds[name] == "date":
         return seen | {"kind": "date", "start": subject.text(name, typical)}
     low, high = span(subject, name)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ def read_table(
     options: ReadOptions | None = None,
     *,
     others: bool = False,
-    leave_out_ids: bool = False,
+    leave_out_ids: bool | Literal["evident"] = False,
 ) -> Table:
     """Read a file for fitting. Its cells decide each column's kind, and a doubtful cell is an error.
 
@@ -44,12 +44,14 @@ def read_table(
         options: How to read the file.
         others: Whether to read all other columns beside `columns`.
         leave_out_ids: Whether to apply `find_non_predictors` to the columns that are neither named nor
-            declared categorical. On a large file that is much quicker than reading the IDs first.
+            declared categorical. On a large file that is much quicker than reading the IDs first. "evident"
+            only takes that short cut: it leaves out the text of a long file that hardly ever repeats.
     """
     options, named = options or ReadOptions(), columns or ()
+    judges_all = leave_out_ids and leave_out_ids != "evident"
     if _is_several(path):
         table = _of_files(path, lambda file: read_table(file, columns, options, others=others))
-        ids = find_non_predictors(table.frame, [*named, *options.categorical]) if leave_out_ids else {}
+        ids = find_non_predictors(table.frame, [*named, *options.categorical]) if judges_all else {}
         return _without_ids(table, ids, options)
     file = OpenFile(path, options)
     names, categorical = file.choose(named, others or columns is None), file.categorical
@@ -65,7 +67,7 @@ def read_table(
     spare = [name for name in readers if name in named or names[name] in categorical]
     left_out = _evident_ids(readers, names, cells, spare) if leave_out_ids else {}
     read = _read_columns({name: readers[name] for name in readers if name not in left_out}, names, cells)
-    if leave_out_ids:
+    if judges_all:
         left_out |= find_non_predictors(_frame(read), spare)
         read = {name: column for name, column in read.items() if name not in left_out}
     table = replace(_table(file, cells, read, kept={}), left_out=left_out)

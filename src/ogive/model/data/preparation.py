@@ -57,9 +57,11 @@ def prepare(
     data = data if is_path(data) else as_frame(data)
     formula = Formula(text, scope, lambda name: has_column(data, name, options))
     wanted = Wanted.of(formula, roles, options)
-    source = wanted.read(data)
+    source = wanted.read(data, is_whole=True)
     frame = source.frame
     terms, kinds, left_out = choose_terms(formula, frame, wanted, roles, screen_numbers)
+    if source.table is not None:
+        left_out = source.table.left_out | left_out
     values, rows, intake = complete_rows(source, kinds, roles, left_out)
     if source.table is None:
         refuse_disguised(frame, values, [*terms.columns, *left_out], _only_as_levels(terms.sources, roles))
@@ -221,12 +223,15 @@ class Wanted:
             named, [name for name in formula.removed if name not in named], labels, formula.has_dot, options
         )
 
-    def read(self, data: Any) -> Data:
+    def read(self, data: Any, is_whole: bool = False) -> Data:
+        """Only the whole of the data, unlike a partition, can show that a column is an ID."""
         named, options, drop = self.named, self.options, [*self.options.drop, *self.removed]
         if is_path(data):
             # Read as text, codes such as 007 and long cluster IDs stay what they are.
             options = replace(options, drop=drop, categorical=[*options.categorical, *self.labels])
-            table = read_table(data, named, options, others=self.has_dot)
+            table = read_table(
+                data, named, options, others=self.has_dot, leave_out_ids=is_whole and "evident"
+            )
             return Data(table.frame, table)
         if not (self.has_dot or drop or options.categorical):
             return Data(columns_named(data, named))

@@ -70,9 +70,8 @@ def draw_effect(subject: Subject, name: str, ax: Axes | None) -> Axes:
 
 def span(subject: Subject, name: str) -> tuple[float, float]:
     """The range of a column, less any far tail that would squeeze the rest."""
-    column, (low, high) = np.asarray(subject.values[name]), subject.quantiles(name, [0.01, 0.99])
+    (least, most), (low, high) = subject.extremes(name), subject.quantiles(name, [0.01, 0.99])
     reach = (high - low) or np.inf
-    least, most = column.min(), column.max()
     return least if least >= low - reach else low, most if most <= high + reach else high
 
 

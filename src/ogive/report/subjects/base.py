@@ -42,8 +42,14 @@ class Subject(ABC):
         column = self.values[name]
         if isinstance(column, Coded):
             return True
-        low, high = column.min(), column.max()
-        return not ((column > low) & (column < high)).any()
+        low, high = self.extremes(name)
+        return not any(((part > low) & (part < high)).any() for part in (column[:100], column))
+
+    def extremes(self, name: str) -> tuple[float, float]:
+        if name not in self._extremes:
+            column = np.asarray(self.values[name])
+            self._extremes[name] = float(column.min()), float(column.max())
+        return self._extremes[name]
 
     def choices(self, name: str, most: int) -> tuple[Column, list[str]]:
         """The commonest values of a discrete column, in their order, and their labels."""
@@ -71,15 +77,15 @@ class Subject(ABC):
         """A power of ten that is fine enough to move a number by, and no finer than whole numbers need."""
         low, high = self.quantiles(name, [0.05, 0.95])
         column = np.asarray(self.values[name])
-        step = 10.0 ** np.floor(np.log10((high - low or np.ptp(column)) / 20))
+        step = 10.0 ** np.floor(np.log10((high - low or np.ptp(self.extremes(name))) / 20))
         is_whole = self.kinds[name] == "date" or not (column[self._some_rows] % 1).any()
         return float(max(step, 1.0) if is_whole else step)
 
     def rounded(self, name: str, numbers: Array) -> Array:
         """To the column's resolution, unless that leaves its range and so perhaps a function's domain."""
-        column = np.asarray(self.values[name])
+        least, most = self.extremes(name)
         near = np.round(numbers, -round(np.log10(self.resolution(name))))
-        return np.where((near >= column.min()) & (near <= column.max()), near, numbers)
+        return np.where((near >= least) & (near <= most), near, numbers)
 
     @cached_property
     def typical(self) -> dict[str, Column]:
@@ -112,6 +118,10 @@ class Subject(ABC):
         """What a binary fit gives the probability of."""
         label = level_text(self.classes[1])
         return f"{self.outcome} = {label}" if self.outcome else label
+
+    @cached_property
+    def _extremes(self) -> dict[str, tuple[float, float]]:
+        return {}
 
     @cached_property
     def _some_rows(self) -> Array | slice:
