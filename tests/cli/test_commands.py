@@ -72,7 +72,8 @@ def test_fit_predict_evaluate_and_export_agree(ogive_command):
         "predict", "model.json", "-", "--keep", "customer", input=Path("data.csv").read_bytes()
     )
     query = ogive_command("export", "model.json", "--sql", "duckdb", "--keep", "customer").stdout
-    by_sql = duckdb.connect().register("data", data).sql(query).df()
+    with duckdb.connect() as connection:
+        by_sql = connection.register("data", data).sql(query).df()
     for scores in (pd.read_parquet("s.parquet"), pd.read_csv(io.StringIO(piped.stdout)), by_sql):
         assert scores["customer"].tolist() == data["customer"].tolist()
         assert_allclose(scores["probability_1"], expected, rtol=1e-7)

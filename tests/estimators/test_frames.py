@@ -92,7 +92,7 @@ def test_to_sklearn_gives_a_pipeline(classes):
     [
         ({"town": lambda frame: frame.town.mask(frame.index == 5)}, "NaN.*'town'"),
         ({"age": lambda frame: frame.age.astype("Int64").mask(frame.index == 5)}, "NaN.*'age'"),
-        ({"age": lambda frame: frame.age.mask(frame.index == 5, np.inf)}, "infinity.*'age'"),
+        ({"age": lambda frame: frame.age.astype(float).mask(frame.index == 5, np.inf)}, "infinity.*'age'"),
         ({"age": lambda frame: frame.age.astype(object).mask(frame.index == 5, "n/a")}, "'age'.*neither"),
         ({"age": pd.Timestamp("2020-01-01")}, "'age'.*days since"),
     ],
