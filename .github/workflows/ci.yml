@@ -25,16 +25,16 @@ jobs:
 
   install:
     runs-on: ubuntu-latest
-    timeout-minutes: 15
+    timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
         include:
           - { python: "3.11", resolution: lowest-direct }
-          - { python: "3.x", resolution: highest }
+          - { python: "3.15", resolution: highest }
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: .ci/install ${{ matrix.resolution }}
+      - run: .ci/install ${{ matrix.resolution }} tests
