@@ -75,7 +75,7 @@ def draw_axes(ax: Axes, ratios: list[float], n_lines: int) -> None:
     ax.axvline(1, color=INK, linewidth=1.2)
     write(ax, (1, 0), "fastest peer", 6, weight="bold")
     mean = f"geometric mean {geometric_mean(ratios):.1f}x over {len(ratios)} workloads"
-    ax.set_title(f"How many times faster ogive is\n{mean}")
+    ax.set_title(f"How many times faster ogive is\n({mean})")
 
 
 def draw(results: list[Result]) -> Figure:
