@@ -37,6 +37,26 @@ def test_every_parameter_is_accepted(name):
     assert globals()[name](**theirs).fit(*simulate(60, 3)).coef_.shape == (1, 3)
 
 
+@pytest.mark.parametrize(("alpha", "C"), [(4, 0.25), (0, np.inf)])
+def test_alpha_is_the_inverse_of_C(alpha, C):
+    X, y = simulate(400, 5)
+    assert_allclose(LogisticRegression(alpha=alpha).fit(X, y).coef_, exact(C=C).fit(X, y).coef_, atol=1e-8)
+
+
+def test_alphas_are_the_inverses_of_Cs():
+    X, y = simulate(400, 5)
+    search = LogisticRegressionCV(alphas=[1e6, 4], use_legacy_attributes=False).fit(X, y)
+    assert (search.alpha_, search.C_) == (4, 0.25)
+    assert_allclose(search.alphas_, [1e6, 4])
+    assert_allclose(search.coef_, exact(C=0.25).fit(X, y).coef_, atol=1e-8)
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(C=2, alpha=2), LogisticRegressionCV(Cs=3, alphas=[2])])
+def test_a_penalty_given_twice_is_refused(model):
+    with pytest.raises(ValueError, match="not both"):
+        model.fit(*simulate(60, 3))
+
+
 @pytest.mark.parametrize(
     ("model", "accuracy"), [(LogisticRegression(), 1.0), (OneVsRestClassifier(LogisticRegression()), 0.9667)]
 )

@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from ogive.engine import Array, ElasticNet, Fit, Settings
 from ogive.estimators.fold_scores import FoldScorer, accepts_weights
 from ogive.estimators.linear_classifier import LinearClassifier
-from ogive.estimators.parameters import check_parameters, make_net, make_settings, named_l1_ratio
+from ogive.estimators.parameters import check_parameters, is_unset, make_net, make_settings, named_l1_ratio
 from ogive.estimators.path import finite_Cs, stacked
 from ogive.estimators.solving import solve, solve_path, thread_limit, warn_unless_converged
 from ogive.inputs import Training, read_training
@@ -22,10 +22,14 @@ from ogive.inputs import Training, read_training
 class LogisticRegressionCV(LinearClassifier):
     """`LogisticRegression` with C and `l1_ratio` chosen by cross-validation: a drop-in for scikit-learn's.
 
+    Parameters that are not listed are those of `LogisticRegression`.
+
     Parameters
     ----------
     Cs : int or list of floats, default=10
         The values of C to try. A count gives a grid from 1e-4 to 1e4, even in logarithm.
+    alphas : int or list of floats, default=10
+        The values of `1 / C` to try, in place of `Cs`.
     l1_ratios : list of floats, optional
         The values of `l1_ratio` to try. By default only 0, the ridge.
     cv : int, splitter or iterable of splits, optional
@@ -36,8 +40,6 @@ class LogisticRegressionCV(LinearClassifier):
         Fit all rows with the best values. Otherwise average each fold's best fit.
     use_legacy_attributes : bool, default=True
         Shape the attributes as scikit-learn 1.9 does by default. False gives the shapes below.
-
-    The other parameters are those of `LogisticRegression`.
 
     Attributes
     ----------
@@ -55,6 +57,7 @@ class LogisticRegressionCV(LinearClassifier):
         self,
         *,
         Cs: Any = 10,
+        alphas: Any = 10,
         l1_ratios: Any = None,
         fit_intercept: bool = True,
         cv: Any = None,
@@ -76,6 +79,7 @@ class LogisticRegressionCV(LinearClassifier):
         bounds: Any = None,
     ) -> None:
         self.Cs = Cs
+        self.alphas = alphas
         self.l1_ratios = l1_ratios
         self.fit_intercept = fit_intercept
         self.cv = cv
@@ -106,7 +110,7 @@ class LogisticRegressionCV(LinearClassifier):
         folds = list(check_cv(self.cv, labels, classifier=True).split(X, labels, **split_params))
         if not folds:
             raise ValueError("cv gave no splits. If it is a generator that was used up, pass a list instead.")
-        Cs = finite_Cs(self.Cs) if np.ndim(self.Cs) else np.logspace(-4, 4, self.Cs)
+        Cs = self._grid()
         net = make_net(training.columns, 0.0, self.standardize, self.penalty_factor, self.bounds)
         nets = [replace(net, l1_ratio=ratio) for ratio in ratios]
         settings = make_settings(self.tol, self.max_iter, self.verbose - 1 if self.verbose else 0)
@@ -144,6 +148,24 @@ class LogisticRegressionCV(LinearClassifier):
             .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
             .add(scorer=scorer, method_mapping=to_scorer)
         )
+
+    @property
+    def alpha_(self) -> Any:
+        """`1 / C_`."""
+        return 1 / self.C_
+
+    @property
+    def alphas_(self) -> Array:
+        """`1 / Cs_`."""
+        return 1 / self.Cs_
+
+    def _grid(self) -> Array:
+        Cs = self.Cs
+        if is_unset(Cs, 10):
+            Cs = 1 / np.array(self.alphas, dtype=np.float64) if np.ndim(self.alphas) else self.alphas
+        elif not is_unset(self.alphas, 10):
+            raise ValueError("You must set either 'alphas' or 'Cs', which are 1 / alphas, but not both.")
+        return finite_Cs(Cs) if np.ndim(Cs) else np.logspace(-4, 4, Cs)
 
     @property
     def _scoring(self) -> Any:
@@ -230,7 +252,7 @@ class LogisticRegressionCV(LinearClassifier):
         self.scores_: Any = scores
         self.C_: Any = C
         self.l1_ratio_: Any = ratio
-        if self.use_legacy_attributes:
+        if self.use_legacy_attributes in (True, "warn"):
             self._reshape_as_legacy()
 
     def _reshape_as_legacy(self) -> None:

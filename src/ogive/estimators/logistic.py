@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.engine import Array
 from ogive.estimators.linear_classifier import LinearClassifier
-from ogive.estimators.parameters import check_parameters, make_net, make_settings, named_l1_ratio
+from ogive.estimators.parameters import check_parameters, is_unset, make_net, make_settings, named_l1_ratio
 from ogive.estimators.solving import solve, thread_limit, to_engine_layout
 from ogive.inputs import Training, read_training
 
@@ -26,6 +26,8 @@ class LogisticRegression(LinearClassifier):
         The older way to choose the penalty. If given, it overrides `l1_ratio`, and None overrides `C`.
     C : float, default=1.0
         The inverse of the penalty's strength. `numpy.inf` means no penalty.
+    alpha : float, default=1.0
+        The penalty's strength, `1 / C`; 0 means no penalty. Of the two, the one that is not 1 counts.
     l1_ratio : float, default=0.0
         From 0 (ridge) to 1 (lasso).
     tol : float, default=1e-4
@@ -66,6 +68,7 @@ class LogisticRegression(LinearClassifier):
         penalty: str | None = "deprecated",
         *,
         C: float = 1.0,
+        alpha: float = 1.0,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
         tol: float = 1e-4,
@@ -84,6 +87,7 @@ class LogisticRegression(LinearClassifier):
     ) -> None:
         self.penalty = penalty
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.dual = dual
         self.tol = tol
@@ -119,10 +123,18 @@ class LogisticRegression(LinearClassifier):
 
     def _strength(self) -> tuple[float, float]:
         named = named_l1_ratio(self.penalty, self.l1_ratio is not None)
-        return np.inf if self.penalty is None else self.C, (self.l1_ratio or 0.0) if named is None else named
+        C = np.inf if self.penalty is None else self._given_C()
+        return C, (self.l1_ratio or 0.0) if named is None else named
+
+    def _given_C(self) -> float:
+        if is_unset(self.C, 1):
+            return 1 / self.alpha if self.alpha else np.inf
+        if self.alpha != 1:
+            raise ValueError("You must set either 'alpha' or 'C', which is 1 / alpha, but not both.")
+        return self.C
 
     def _warn_of_overridden(self, C: float, l1_ratio: float) -> None:
-        if C != self.C and self.C != 1.0:
+        if self.penalty is None and self._given_C() not in (C, 1):
             message = "Setting penalty=None will ignore the C parameter. Leave one of them out."
         elif self.l1_ratio is None or l1_ratio == self.l1_ratio:
             return

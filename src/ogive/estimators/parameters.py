@@ -10,7 +10,18 @@ import numpy as np
 from ogive.engine import Array, ElasticNet, Progress, Settings
 from ogive.inputs import Columns
 
-SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+SOLVERS = (
+    "auto",
+    "lbfgs",
+    "liblinear",
+    "newton-cd",
+    "newton-cd-gram",
+    "newton-cg",
+    "newton-cholesky",
+    "sag",
+    "saga",
+)
+_DEPRECATED = ("C", "Cs", "dual", "use_legacy_attributes")
 _NAMED_RATIOS = {"l1": 1.0, "l2": 0.0}
 
 
@@ -34,6 +45,10 @@ def _is_strength(value: Any) -> bool:
     return _is_number(value) and value > 0
 
 
+def _is_grid(values: Any, test: Callable[[Any], bool]) -> bool:
+    return (_is_count(values) and values > 0) or _are_all(test)(values)
+
+
 def _is_ratio(value: Any) -> bool:
     return _is_number(value) and 0 <= value <= 1
 
@@ -41,9 +56,14 @@ def _is_ratio(value: Any) -> bool:
 _FLAG = (_is_one_of(True, False), "True or False")
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "C": (_is_strength, "a positive number, or numpy.inf for no penalty"),
-    "Cs": (
-        lambda Cs: (_is_count(Cs) and Cs > 0) or _are_all(_is_strength)(Cs),
-        "a count, or positive numbers",
+    "alpha": (
+        lambda alpha: _is_number(alpha) and 0 <= alpha < np.inf,
+        "a positive number, or 0 for no penalty",
+    ),
+    "Cs": (lambda Cs: _is_grid(Cs, _is_strength), "a count, or positive numbers"),
+    "alphas": (
+        lambda alphas: _is_grid(alphas, lambda alpha: _is_strength(alpha) and alpha < np.inf),
+        "a count, or positive finite numbers",
     ),
     "l1_ratio": (lambda ratio: ratio is None or _is_ratio(ratio), "a number from 0 (ridge) to 1 (lasso)"),
     "l1_ratios": (
@@ -72,9 +92,16 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 def check_parameters(owner: str, parameters: Mapping[str, Any]) -> None:
     for name, value in parameters.items():
         if name in _RULES and not _RULES[name][0](value):
+            if name in _DEPRECATED and isinstance(value, str) and value == "deprecated":
+                continue
             raise ValueError(
                 f"The {name!r} parameter of {owner} must be {_RULES[name][1]}. Got {value!r} instead."
             )
+
+
+def is_unset(value: Any, default: float) -> bool:
+    """scikit-learn's `get_params` gives "deprecated" for a parameter on its way out."""
+    return isinstance(value, str | Real) and value in (default, "deprecated")
 
 
 def named_l1_ratio(penalty: str | None, has_ratio: bool) -> float | None:
