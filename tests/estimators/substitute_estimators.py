@@ -28,9 +28,11 @@ DIFFERENCES = {
 
 
 def pytest_configure():
-    # From 1.10 the tests count on the new shapes of the attributes, which ogive gives on request.
+    # From 1.10 the tests count on two new defaults, which shape the attributes. ogive keeps those of 1.9.
     if sklearn.linear_model.LogisticRegressionCV().use_legacy_attributes == "deprecated":
-        ogive.LogisticRegressionCV.__init__.__kwdefaults__["use_legacy_attributes"] = False
+        ogive.LogisticRegressionCV.__init__.__kwdefaults__.update(
+            use_legacy_attributes=False, l1_ratios=(0.0,)
+        )
     sklearn.linear_model.LogisticRegression = ogive.LogisticRegression
     sklearn.linear_model.LogisticRegressionCV = ogive.LogisticRegressionCV
 
