@@ -4,6 +4,7 @@ from copy import copy
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.workloads import Workload
 from benchmarks.workloads.model_fits import dummies, formula, predictors, standardising, survey
@@ -49,6 +50,12 @@ def refit_without_each_term(found):
     is_level = np.isin(X[:100, :-1], (0, 1)).all(axis=0)
     terms = [*np.flatnonzero(~is_level), np.flatnonzero(is_level)]
     return [type(found.model)(y, np.delete(X, term, axis=1)).fit(disp=0).llf for term in terms]
+
+
+def odds_ratio_table(found):
+    limits = np.exp(found.conf_int())
+    columns = {"odds_ratio": np.exp(found.params), "lower": limits[:, 0], "upper": limits[:, 1]}
+    return pd.DataFrame(columns | {"p_value": found.pvalues}, found.model.exog_names)
 
 
 def influence_table(found):
@@ -133,6 +140,10 @@ SCORING = {
         "scikit-learn": partial(pipeline_scoring, probabilities),
         "statsmodels": partial(statsmodels_scoring, lambda found, rows: found.predict(rows)),
     },
+    "predict": {
+        "ogive": partial(ogive_scoring, lambda model, rows: model.predict(rows)),
+        "scikit-learn": partial(pipeline_scoring, lambda model, rows: model.predict(rows)),
+    },
     "predict_interval": {
         "ogive": partial(ogive_scoring, lambda model, rows: model.predict_interval(rows)),
         "statsmodels": partial(
@@ -163,7 +174,13 @@ WORKLOADS = [
         for name, (ours, theirs) in CALLS.items()
         for size in SIZES
     ),
-    *(workload("profile", size, ogive_profile, statsmodels=statsmodels_profile) for size in list(SIZES)[:2]),
+    workload(
+        "odds_ratios",
+        "200 x 5",
+        partial(ogive_call, lambda model: model.odds_ratios()),
+        statsmodels=partial(statsmodels_call, odds_ratio_table),
+    ),
+    workload("profile", "200 x 5", ogive_profile, statsmodels=statsmodels_profile),
     *(
         workload(
             "cross_validate",

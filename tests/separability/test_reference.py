@@ -27,7 +27,7 @@ def test_limit(name):
     assert fit.separation.rows.tolist() == want["perfectly_predicted_rows"]
     assert_matches(fit.estimates(), want["limit_coef"], 1e-6)
     assert_matches(np.sqrt(fit.covariance().diagonal())[:, None], want["limit_se"], 1e-6)
-    assert -fit.loss_value == pytest.approx(want["limit_loglik"], rel=1e-9)
+    assert -fit.information.point.loss == pytest.approx(want["limit_loglik"], rel=1e-9)
     assert -loss.evaluate(loss.design.from_raw(fit.coef)).loss == pytest.approx(
         want["limit_loglik"], rel=1e-9
     )

@@ -47,8 +47,10 @@ def test_the_coefficients_reach_the_infimum(seed):
     loss = loss_of(X * units, y, n_classes, weights, np.diff(offset) if n_classes == 2 else offset)
     fit = fit_unpenalised(loss)
     assert fit.converged
-    assert fit.loss_value == pytest.approx(infimum(X, y, n_classes, weights, offset), abs=1e-5)
-    assert loss.evaluate(loss.design.from_raw(fit.coef)).loss == pytest.approx(fit.loss_value, abs=1e-7)
+    assert fit.information.point.loss == pytest.approx(infimum(X, y, n_classes, weights, offset), abs=1e-5)
+    assert loss.evaluate(loss.design.from_raw(fit.coef)).loss == pytest.approx(
+        fit.information.point.loss, abs=1e-7
+    )
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -59,7 +61,7 @@ def test_profile_limits_lie_on_the_cut(seed):
     limits, statistics = profile.intervals().reshape(-1, 2), profile.statistics().ravel()
 
     def rise(index, value):
-        return 2 * (infimum(X, y, n_classes, np.ones(len(y)), 0, {index: value}) - fit.loss_value)
+        return 2 * (infimum(X, y, n_classes, np.ones(len(y)), 0, {index: value}) - fit.information.point.loss)
 
     for index, (estimate, (lower, upper)) in enumerate(zip(estimates, limits, strict=True)):
         assert (lower == -np.inf, upper == np.inf) == (not estimate > -np.inf, not estimate < np.inf)
@@ -74,7 +76,7 @@ def test_counts_with_an_empty_cell():
     np.testing.assert_allclose(fit.estimates().ravel(), [np.log(1 / 3), -np.inf])
     np.testing.assert_allclose(fit.covariance(), [[1 / 10 + 1 / 30, np.nan], [np.nan, np.nan]])
     rows = np.array([[0.0], [0.0], [1.0]]), np.array([1, 0, 0]), 2, np.array([10.0, 30.0, 6.0]), 0
-    upper = brentq(lambda value: 2 * (infimum(*rows, {1: value}) - fit.loss_value) - CUT, -5, 5)
+    upper = brentq(lambda value: 2 * (infimum(*rows, {1: value}) - fit.information.point.loss) - CUT, -5, 5)
     np.testing.assert_allclose(fit.profile().intervals()[1, 0], [-np.inf, upper], rtol=1e-6)
 
 

@@ -74,30 +74,11 @@ class Model(Predictor):
             interval: "wald", or "profile" for limits from the profile likelihood. Profile is the default
                 for Firth's method, whose `statistic` is then a likelihood-ratio chi-square and not z.
         """
-        check_level(level)
-        if interval not in (None, "wald", "profile"):
-            raise ModelError(f"There is no interval {interval!r}. Choose 'wald' or 'profile'.")
-        if interval is not None:
-            self._require_errors("An interval")
-        if interval == "wald" or (interval is None and not self._profiles_by_default):
-            return coefficient_table(self.record, level)
-        if self.record.account.is_robust:
-            raise ModelError("Profile intervals rest on the likelihood, so they are not robust. Use 'wald'.")
-        if self._saved_profile is not None and level == 0.95:
-            return coefficient_table(self.record, level, self._saved_profile)
-        if interval is None and self._training and self._training.profile_work > _BEARABLE_PROFILE:
-            message = (
-                "These are Wald figures, as profiles would take minutes. interval='profile' waits for them."
-            )
-            warnings.warn(message, stacklevel=2)
-            return coefficient_table(self.record, level)
-        need = "This profile interval (unlike interval='wald')"
-        return coefficient_table(self.record, level, self.training(need).profiled(level))
+        return coefficient_table(self.record, level, self._profiled(level, interval))
 
     def odds_ratios(self, level: float = 0.95, interval: str | None = None) -> pd.DataFrame:
         """`coefficients()` as factors of the odds: `term, odds_ratio, lower, upper, p_value`."""
-        table = odds_ratio_table(self.coefficients(level, interval))
-        return table.iloc[: len(table) - self.record.outcome.n_thresholds]
+        return odds_ratio_table(self.record, level, self._profiled(level, interval))
 
     def covariance(self) -> pd.DataFrame:
         """The covariance matrix of the estimates, labelled and ordered as `coefficients()` is."""
@@ -295,6 +276,27 @@ class Model(Predictor):
     @property
     def _profiles_by_default(self) -> bool:
         return self.method == "firth" and not self.record.account.is_robust
+
+    def _profiled(self, level: float, interval: str | None) -> Profiled | None:
+        """The profile figures for a table, or None where it has Wald's."""
+        check_level(level)
+        if interval not in (None, "wald", "profile"):
+            raise ModelError(f"There is no interval {interval!r}. Choose 'wald' or 'profile'.")
+        if interval is not None:
+            self._require_errors("An interval")
+        if interval == "wald" or (interval is None and not self._profiles_by_default):
+            return None
+        if self.record.account.is_robust:
+            raise ModelError("Profile intervals rest on the likelihood, so they are not robust. Use 'wald'.")
+        if self._saved_profile is not None and level == 0.95:
+            return self._saved_profile
+        if interval is None and self._training and self._training.profile_work > _BEARABLE_PROFILE:
+            message = (
+                "These are Wald figures, as profiles would take minutes. interval='profile' waits for them."
+            )
+            warnings.warn(message, stacklevel=3)
+            return None
+        return self.training("This profile interval (unlike interval='wald')").profiled(level)
 
     def _summary_table(self) -> tuple[pd.DataFrame, bool]:
         profiled, first = self.quick_profile(), not self.record.schema.has_intercept

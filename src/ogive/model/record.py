@@ -191,8 +191,9 @@ class Estimates:
 
     @property
     def shown(self) -> Array:
-        tests = [self.status == status for status in ("finite", "+inf", "-inf")]
-        return np.select(tests, [self.finite, np.inf, -np.inf], np.nan)
+        shown = np.where(self.status == "finite", self.finite, np.nan)
+        shown[self.status == "+inf"], shown[self.status == "-inf"] = np.inf, -np.inf
+        return shown
 
     @property
     def errors(self) -> Array:
@@ -204,7 +205,7 @@ class Estimates:
     @property
     def is_unbounded(self) -> Array:
         """For each flattened coefficient, whether separation left it without a finite value."""
-        return ~np.isin(self.status, ("finite", "redundant")).ravel()
+        return ((self.status != "finite") & (self.status != "redundant")).ravel()
 
 
 @dataclass(frozen=True)

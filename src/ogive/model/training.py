@@ -138,11 +138,7 @@ class Training:
 
     @cached_property
     def _profile(self) -> Profile:
-        fitted = self.fitted
-        is_plain = (
-            fitted.method == "mle" and fitted.result.converged and not fitted.result.separation.separated
-        )
-        return Profile.of(fitted.information) if is_plain else fitted.result.profile()
+        return self.fitted.result.profile()
 
     @cached_property
     def _firth_statistics(self) -> Array:

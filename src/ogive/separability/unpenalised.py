@@ -1,6 +1,7 @@
 """The one way in which an unpenalised fit is made: to its maximum if there is one, and else to its limit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,11 +37,10 @@ class UnpenalisedFit:
     n_iter: int
     converged: bool
 
-    @property
-    def loss_value(self) -> float:
-        """The negative log-likelihood, in the limit."""
-        with own_threads():
-            return self.remaining.evaluate(self.remaining.design.from_raw(self.finite)).loss
+    @cached_property
+    def information(self) -> Information:
+        """That of `remaining`, at its maximum."""
+        return Information(self.remaining, self.finite)
 
     def estimates(self) -> Array:
         """The table of coefficients, with infinities, and NaN where even the sign is undetermined."""
@@ -49,14 +49,14 @@ class UnpenalisedFit:
         return np.select([status == FINITE, status == RISING, status == FALLING], choices, np.nan)
 
     def covariance(self) -> Array:
-        covariance = Information(self.remaining, self.finite).covariance()
+        covariance = self.information.covariance()
         is_lost = self._status().ravel() != FINITE
         covariance[is_lost] = covariance[:, is_lost] = np.nan
         return covariance
 
     def profile(self) -> Profile:
         if (self._status() == FINITE).all():
-            return Profile.of(Information(self.loss, self.coef))
+            return Profile.of(self.information)
         return LimitProfile(self.loss, self.remaining, self.finite, self.coef, self._status().ravel())
 
     def _status(self) -> Array:

@@ -47,7 +47,7 @@ def test_firth(name):
         return
     assert_matches(against_baseline(firth.coef), want["coef"], 1e-6)
     assert_matches(standard_errors(Information(loss, firth.coef)), want["se"], 1e-6)
-    assert -firth.loss_value == pytest.approx(want["loglik"], rel=1e-6)
+    assert -Information(loss, firth.coef).point.loss == pytest.approx(want["loglik"], rel=1e-6)
     assert firth.penalised_loglik == pytest.approx(want["penalized_loglik"], rel=1e-9)
     if want.get("flic_coef"):
         assert_matches(flic(loss, firth.coef), want["flic_coef"], 1e-6)

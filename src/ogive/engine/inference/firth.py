@@ -132,7 +132,6 @@ def _well_conditioned_copy(design: Design, whitening: Whitening, weights: Array)
 @dataclass(frozen=True)
 class FirthFit:
     coef: Array
-    loss_value: float  # the negative log-likelihood, without the penalty
     penalised_loglik: float
     n_iter: int
     converged: bool
@@ -190,9 +189,8 @@ def _climb(surface: FirthSurface, start: Spot, settings: Settings) -> FirthFit:
     accuracy = max(min(settings.tol, 1e-9), 1e-11) ** 2 * start.loss
     top = held_minimum(surface, start, nothing, accuracy, None, settings.max_iter, settings.watch)
     coef = from_baseline(surface.raw(top.coordinates), loss.shape[1])
-    value = loss.evaluate(loss.design.from_raw(coef)).loss
     converged, height = top.gain <= 1e-14 * start.loss, -top.value - surface.shift
-    return FirthFit(coef, value, height, top.n_iter, converged, loss, surface.row_weights, top.coordinates)
+    return FirthFit(coef, height, top.n_iter, converged, loss, surface.row_weights, top.coordinates)
 
 
 def _past_outliers(first: FirthFit, settings: Settings) -> FirthFit:

@@ -23,11 +23,12 @@ def redundant_columns(design: Design, weights: Array, order: Array | None = None
     counted = weights > 0
     with own_threads(), np.errstate(all="ignore"):
         whitening = whiten_columns(design, counted, COLLINEAR)
-        if whitening.null.shape[1] or not np.isfinite(whitening.lengths).all():
-            if not np.isfinite(whitening.lengths).all():
-                require_finite(*design.column_range())
-            if (scale := taming_scale(design.reach[1:])) is not None:
-                whitening = whiten_columns(design.divided(scale), counted, COLLINEAR)
+        if not np.isfinite(whitening.lengths).all():
+            require_finite(*design.column_range())
+        elif not whitening.null.shape[1]:
+            return np.empty(0, np.intp)
+        if (scale := taming_scale(design.reach[1:])) is not None:
+            whitening = whiten_columns(design.divided(scale), counted, COLLINEAR)
         places = np.append(
             0, 1 + (np.arange(design.n_columns) if order is None else np.asarray(order, np.intp))
         )

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from ogive.tables import Kind
 from ogive.tables.errors import listed, quoted
 
 _EXTREME = 1e140
+_MANY_COEFFICIENTS = 1000
 _ROWS_FOR_EACH_COLUMN, _SLOW_GRAM = 100, 10_000_000
 FOR_TABLES, _FOR_PREDICTION = Settings(tol=1e-7), Settings()
 
@@ -69,9 +71,7 @@ class Fitted:
     @cached_property
     def information(self) -> Information:
         """On separated data, maximum likelihood has only that of the rows that remain uncertain."""
-        if self.method == "mle":
-            return Information(self.result.remaining, self.result.finite)
-        return Information(self.loss, self.result.coef)
+        return self.result.information if self.method == "mle" else Information(self.loss, self.result.coef)
 
     def in_schema_order(self, table: Array, fill: float = 0.0) -> Array:
         """Spread an array with a row for each fitted coefficient over the schema's rows."""
@@ -165,7 +165,9 @@ class Recipe:
             if search is None and options.method != "auto":
                 raise ModelError(f"There are too few rows to cross-validate C. Give {argument('C', 1)}.")
             C = 1.0 if search is None else search.best
-        settings = _FOR_PREDICTION if whole or search else FOR_TABLES
+        # With no tests to feed, the last digits are worth having only where a Hessian makes them cheap.
+        is_wide = blank.loss.stand_in is None and prod(blank.loss.shape) > _MANY_COEFFICIENTS
+        settings = _FOR_PREDICTION if whole or search or is_wide else FOR_TABLES
         result = engine.fit(blank.loss, net.penalty(blank.loss, C), settings, start)
         fitted = finished(replace(blank, C=float(C), search=search), method, result, result.coef)
         # Bounds hold for each class's own coefficients, which differences from a baseline would hide.

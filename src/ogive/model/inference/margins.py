@@ -25,7 +25,7 @@ from ogive.tables.errors import quoted
 MOST_COUNTERFACTUALS = 5 * 10**9
 # A mean of sigmoids is so smooth in a common shift that this many Chebyshev nodes give ten digits on a panel.
 _NODES, _PANEL = 20, 4.0
-_AT_ONCE = 16  # variables whose gradients are held together
+_AT_ONCE = 128  # variables whose gradients are held together
 
 
 @own_threads()

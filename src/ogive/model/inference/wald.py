@@ -45,33 +45,38 @@ def wald_columns(estimate: Array, error: Array, level: float, df: int | None) ->
 
 def coefficient_table(record: Record, level: float, profiled: Profiled | None = None) -> pd.DataFrame:
     """One outcome's rows follow another's."""
+    return _table(record, _figures(record, level, profiled), record.names)
+
+
+def odds_ratio_table(record: Record, level: float, profiled: Profiled | None = None) -> pd.DataFrame:
+    """Without thresholds, which are no ratios."""
+    figures = _figures(record, level, profiled)
+    with np.errstate(over="ignore"):
+        ratio, lower, upper = (np.exp(figures[name]) for name in ("estimate", "lower", "upper"))
+    columns = {"odds_ratio": ratio, "lower": lower, "upper": upper, "p_value": figures["p_value"]}
+    return _table(record, columns, record.schema.names)
+
+
+def _figures(record: Record, level: float, profiled: Profiled | None) -> dict[str, Array]:
     from scipy.special import chdtrc
 
-    columns = wald_columns(record.estimates.shown, record.estimates.errors, level, record.account.df)
+    figures = wald_columns(record.estimates.shown, record.estimates.errors, level, record.account.df)
     if profiled is not None:
-        columns |= {"lower": profiled.lower, "upper": profiled.upper}
+        figures |= {"lower": profiled.lower, "upper": profiled.upper}
         if profiled.statistic is not None:
-            columns |= {
+            figures |= {
                 "statistic": profiled.statistic,
                 "p_value": chdtrc(1, np.maximum(profiled.statistic, 0)),
             }
-    first = 0 if record.schema.has_intercept else 1
-    names, outcomes = record.names[first:], record.outcomes
-    keys: dict[str, Any] = {"term": names * len(outcomes)}
+    return figures
+
+
+def _table(record: Record, columns: dict[str, Array], names: list[str]) -> pd.DataFrame:
+    rows, outcomes = slice(not record.schema.has_intercept, len(names)), record.outcomes
+    keys: dict[str, Any] = {"term": names[rows] * len(outcomes)}
     if record.outcome.kind == "multinomial":
-        keys = {"outcome": [outcome for outcome in outcomes for _ in names]} | keys
-    return pd.DataFrame(keys | {name: column[first:].T.ravel() for name, column in columns.items()})
-
-
-def odds_ratio_table(coefficients: pd.DataFrame) -> pd.DataFrame:
-    keys = {name: coefficients[name] for name in ("outcome", "term") if name in coefficients}
-    with np.errstate(over="ignore"):
-        ratio, lower, upper = (
-            np.exp(coefficients[name].to_numpy()) for name in ("estimate", "lower", "upper")
-        )
-    return pd.DataFrame(
-        keys | {"odds_ratio": ratio, "lower": lower, "upper": upper, "p_value": coefficients["p_value"]}
-    )
+        keys = {"outcome": [outcome for outcome in outcomes for _ in names[rows]]} | keys
+    return pd.DataFrame(keys | {name: column[rows].T.ravel() for name, column in columns.items()})
 
 
 def covariance_table(record: Record) -> pd.DataFrame:
