@@ -10,5 +10,7 @@
     partitioned/ the same steps for large files and Dask frames
     sql/         Record -> a query
 
-A Record is all that a model knows without its training rows, and all that is saved.
+A Record is all that a model knows without its training rows, and all that is saved. A Model is
+built in three layers: `facts.Facts` reads the Record, `prediction.predictor.Predictor` scores new rows, and
+`model.Model` adds what goes on from the fit.
 """

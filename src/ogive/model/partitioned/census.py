@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.engine.partitions import Partitions
-from ogive.model.data.preparation import (
-    complete_rows,
-    row_weights,
-)
+from ogive.model.data.rows import complete_rows, row_weights
 from ogive.model.errors import ModelError, NoUsableRowsError, argument
 from ogive.model.formula.expressions import Expression, evaluate
 from ogive.model.outcome import MOST_CLASSES

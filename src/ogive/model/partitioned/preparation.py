@@ -6,16 +6,10 @@ from typing import Any
 
 from ogive.dask_types import is_collection
 from ogive.engine.partitions import Partitions
+from ogive.model.data.columns import Wanted, choose_terms, has_column
 from ogive.model.data.disguises import refuse_disguised
-from ogive.model.data.preparation import (
-    Prepared,
-    Wanted,
-    choose_terms,
-    complete_rows,
-    conventions_of,
-    has_column,
-    outcome_of,
-)
+from ogive.model.data.preparation import Prepared, conventions_of, outcome_of
+from ogive.model.data.rows import complete_rows
 from ogive.model.data.sources import Data
 from ogive.model.formula.expressions import columns_of, evaluate, with_learned_constants
 from ogive.model.formula.parsing import Formula

@@ -10,7 +10,7 @@ from ogive import engine
 from ogive.engine import ElasticNet, Loss, Penalty, Settings
 from ogive.engine.inference import redundant_columns
 from ogive.engine.partitions import Partitions, partitioned_loss
-from ogive.model.data.preparation import observe
+from ogive.model.data.rows import observe
 from ogive.model.data.splits import shares_for
 from ogive.model.errors import ModelError, argument
 from ogive.model.estimation.matrix import Matrix, build_matrix, layout

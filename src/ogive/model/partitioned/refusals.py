@@ -7,10 +7,8 @@ from typing import Any
 import pandas as pd
 
 from ogive.engine.partitions.loss import require_few_coefficients
-from ogive.model.data.preparation import (
-    Wanted,
-    is_ordered,
-)
+from ogive.model.data.columns import Wanted
+from ogive.model.data.preparation import is_ordered
 from ogive.model.errors import ModelError, argument
 from ogive.model.formula.expressions import Column, columns_of
 from ogive.model.formula.parsing import Formula, Terms

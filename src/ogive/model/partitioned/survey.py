@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.engine.partitions import Partitions
-from ogive.model.data.preparation import (
-    Wanted,
-)
+from ogive.model.data.columns import Wanted
 from ogive.model.data.sources import Data, as_frame
 from ogive.model.errors import ModelError
 from ogive.model.partitioned.source import place_of

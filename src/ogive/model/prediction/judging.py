@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.model.data.preparation import complete_rows, observe
+from ogive.model.data.rows import complete_rows, observe
 from ogive.model.data.sources import Data, read_known
 from ogive.model.errors import NoUsableRowsError, counted
 from ogive.model.prediction.evaluation import Cases, Evaluation

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.model.data.observations import Observations
-from ogive.model.data.preparation import complete_rows, observe
+from ogive.model.data.rows import complete_rows, observe
 from ogive.model.data.sources import read_known
 from ogive.model.inference.intervals import prediction_intervals
 from ogive.model.model import Model
