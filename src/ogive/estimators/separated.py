@@ -8,9 +8,14 @@ import numpy as np
 from ogive.engine import Array, Fit, Loss, Penalty, Settings, fit
 from ogive.engine.partitions import PartitionedLoss
 from ogive.inputs import Training
-from ogive.separability import Separation, SeparationUndecidedError, find_separation, fit_unpenalised
+from ogive.separability import (
+    Separation,
+    SeparationUndecidedError,
+    find_separation,
+    fit_overlapping,
+    fit_unpenalised,
+)
 from ogive.separability.free_columns import find_free_separation
-from ogive.separability.partitioned import fit_overlapping
 from ogive.separability.result import UNDECIDED
 from ogive.separability.warning import SeparationWarning
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -117,24 +116,11 @@ class Training:
         fitted, found, rows = self.fitted, self.fitted.separation, self.fitted.separation_rows
         if found is None:
             found, rows = find_separation(fitted.loss), fitted.rows
-
-        def spread(table: Array, fill: Any) -> Array:
-            out = np.full(
-                (*table.shape[:-1], fitted.height), fill, dtype=np.result_type(table, np.array(fill))
-            )
-            out[..., rows] = table
-            return out
-
-        return Separation(
-            found.kind,
-            self.observations.positions[found.rows],
-            spread(found.direction, 0.0),
-            lambda: spread(found.status, "finite"),
-            rows[found.columns + 1] - 1,
-            found.pairs,
-            fitted.schema.names[1:] + self.observations.outcome.threshold_names,
-            list(self.observations.outcome.classes),
-        )
+        found = found.among(rows, fitted.height)
+        found.rows = self.observations.positions[found.rows]
+        found.names = fitted.schema.names[1:] + self.observations.outcome.threshold_names
+        found.classes = list(self.observations.outcome.classes)
+        return found
 
     @cached_property
     def _profile(self) -> Profile:

@@ -2,7 +2,14 @@
 
 from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.result import Separation
-from ogive.separability.unpenalised import UnpenalisedFit, fit_unpenalised
+from ogive.separability.unpenalised import UnpenalisedFit, fit_overlapping, fit_unpenalised
 from ogive.separability.verdict import find_separation
 
-__all__ = ["Separation", "SeparationUndecidedError", "UnpenalisedFit", "find_separation", "fit_unpenalised"]
+__all__ = [
+    "Separation",
+    "SeparationUndecidedError",
+    "UnpenalisedFit",
+    "find_separation",
+    "fit_overlapping",
+    "fit_unpenalised",
+]

@@ -8,23 +8,34 @@ from typing import Any
 
 import numpy as np
 
-from ogive.engine import Array, Binomial, Design, Loss, own_threads
+from ogive.engine import Array, Binomial, Design, Loss, Settings, own_threads
 from ogive.engine.inference import redundant_columns
 from ogive.separability.lines.points import ROUNDING, Points, best_cut
 from ogive.separability.result import COMPLETE, Separation
-from ogive.separability.search import DENSE_LIMIT
+from ogive.separability.search import DENSE_LIMIT, plain_fit
 from ogive.separability.unpenalised import fit_unpenalised
 from ogive.separability.users_data import UsersData, read_data
 
-_ALWAYS_EXACT = 10_000  # distinct points in the plane, which take seconds at the worst
+_ALWAYS_EXACT = 1000  # distinct points in the plane, which take a tenth of a second at the worst
+# Past this many values a sample of the rows is searched, whose errors still bound those of all.
+_MOST_VALUES, _LEAST_VALUES = 30_000_000, 2_000_000
+_VALUES_FOR_SECOND = 4_000_000  # so that preparing them takes about a quarter of the time
 _MOST_DIMENSIONS_FOR_CELLS = 4
+_ROUGH = Settings(tol=0.01, max_iter=10, rough=True)
 
 
 @dataclass(frozen=True)
 class BestLine:
-    """`X @ coef + intercept > 0` predicts the later of the `classes`, rightly for `accuracy` of the rows.
+    """The most accurate linear boundary that was found, and how far it can be from the best.
 
-    No linear boundary is right for more than `upper_bound` of them. `exact` says that the two meet.
+    Attributes:
+        accuracy: The share of the rows for which `X @ coef + intercept > 0` rightly predicts the later class.
+        upper_bound: No linear boundary is right for a larger share.
+        exact: Whether the two meet.
+        coef: The slope of each of `names`.
+        intercept: The boundary's constant.
+        names: The columns, and each level of a category but the first.
+        classes: The two classes, in sort order.
     """
 
     accuracy: float
@@ -50,13 +61,11 @@ class ClassVerdict:
 def best_line(X: Any, y: Any, time_limit: float = 10) -> BestLine:
     """The most accurate linear boundary between two classes, with a bound on all others.
 
-    Parameters
-    ----------
-    X : array, SciPy sparse matrix, or pandas or Polars frame. A categorical column gets one coefficient for
-        each level but the first; `names` lists them.
-    y : the class of each row.
-    time_limit : seconds for the search. The maximum-likelihood fit that starts it is always finished, and
-        so is the exact search for up to 10,000 distinct points in one or two dimensions.
+    Args:
+        X: An array, a SciPy sparse matrix, or a pandas or Polars frame.
+        y: The class of each row.
+        time_limit: Seconds for the whole call. One maximum-likelihood fit is finished however long it takes,
+            since the answer is never worse than that fit.
     """
     deadline, data = _deadline(time_limit), read_data(X, y)
     classes = data.outcome.classes.tolist()
@@ -81,7 +90,7 @@ def one_against_rest(X: Any, y: Any, time_limit: float = 10) -> list[ClassVerdic
 def _deadline(time_limit: float) -> float:
     if not (isinstance(time_limit, Real) and 0 <= float(time_limit) < inf):
         raise ValueError(f"time_limit must be a finite number of seconds, 0 or more; got {time_limit!r}.")
-    # The rest is for checking the answer on all rows.
+    # The rest is for the step that is under way.
     return monotonic() + 0.93 * float(time_limit)
 
 
@@ -95,7 +104,9 @@ def _judge(data: UsersData, code: int, classes: list[Any], deadline: float) -> C
     design, y = data.design, data.outcome.codes == code
     with own_threads(), np.errstate(all="ignore"):
         fit = fit_unpenalised(Loss(design, Binomial(y)))
+        began = monotonic()
         errors, coef = _best_threshold(design, y, fit.coef[1:, 0])
+        deadline -= monotonic() - began  # the search's line is checked in the same way
         fitted_errors = max(
             errors, int(np.count_nonzero((design.scores(design.from_raw(fit.coef))[:, 0] > 0) != y))
         )
@@ -136,8 +147,9 @@ def _search(design: Design, y: Array, fitted: Array, deadline: float) -> tuple[A
         if not len(columns):
             return slopes, float(min(y.sum(), (~y).sum()))
         design = design.select(columns)
-        fitted = fit_unpenalised(Loss(design, Binomial(y))).coef[1:, 0]
-    points = Points(design, y)
+        fitted = plain_fit(Loss(design, Binomial(y)), _ROUGH).coef[1:, 0]
+    room = np.clip(_VALUES_FOR_SECOND * (deadline - monotonic()), _LEAST_VALUES, _MOST_VALUES)
+    points = Points(design, y, _MOST_VALUES if design.n_columns == 1 else room)
     if not points.is_solved:
         points.offer_raw(fitted)
         _narrow_the_gap(points, deadline)
@@ -154,7 +166,7 @@ def _narrow_the_gap(points: Points, deadline: float) -> None:
         from ogive.separability.lines.plane import search_plane
 
         search_plane(points, inf if len(points.net) <= _ALWAYS_EXACT else deadline)
-    else:
+    elif monotonic() < deadline:
         _search_space(points, deadline)
 
 

@@ -79,9 +79,13 @@ class Inequalities(ABC):
         return gradient_in_table(self.design.squares(self.onto_scores(weights, loser=1.0)))
 
     def whitening(self, weights: Array) -> Whitening:
-        gram = self.gram(weights)
+        # Near separation few rows keep any weight, and a weak direction costs a pass of its own.
+        rows, part = np.flatnonzero(row_any(weights > 0)), self
+        if 0 < len(rows) < len(weights) / 4:
+            part, weights = self.on_rows(rows), weights[rows]
+        gram = part.gram(weights)
         noise = rounding_noise(self.design, gram)
-        return whiten(gram, lambda direction: self.transposed(weights * self.margins(direction)), noise)
+        return whiten(gram, lambda direction: part.transposed(weights * part.margins(direction)), noise)
 
     def as_coef(self, direction: Array) -> Array:
         return from_baseline(direction, self.loss.shape[1])
@@ -128,10 +132,8 @@ class Inequalities(ABC):
         )
 
     def on_rows(self, rows: Array) -> "Inequalities":
-        return self.on_sample(Sample(rows, np.ones(len(rows))))
-
-    def on_sample(self, sample: Sample) -> "Inequalities":
-        return type(self)(self.loss.on_sample(sample), self.live[sample.rows] if self._is_partial else None)
+        loss = self.loss.on_sample(Sample(rows, np.ones(len(rows))))
+        return type(self)(loss, self.live[rows] if self._is_partial else None)
 
     def unweighted(self) -> "Inequalities":
         """The same inequalities, on a loss without the weights and offsets that have no bearing on them."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.engine import Array, Loss, Settings, own_threads
+from ogive.engine import Array, Loss, own_threads
 from ogive.engine.fitting import require_finite
 from ogive.engine.inference.redundancy import COLLINEAR
 from ogive.engine.inference.whitening import whiten_columns
@@ -18,8 +18,6 @@ from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.inequalities import inequalities_of, row_any
 from ogive.separability.overlap import as_direction
 from ogive.separability.result import COMPLETE, Separation
-from ogive.separability.search import plain_fit
-from ogive.separability.unpenalised import UnpenalisedFit
 from ogive.separability.verdict import find_separation, pairs_apart
 
 _MOST_ROUNDS = 30
@@ -67,14 +65,6 @@ def find_partitioned_separation(
             return found
         sample = joined([sample, *others], loss.design.centre)
     raise SeparationUndecidedError("no sample of the rows agrees with them all")
-
-
-def fit_overlapping(
-    loss: Loss, separation: Separation, settings: Settings, start: Array | None = None
-) -> UnpenalisedFit:
-    """The maximum of the likelihood, for data that are known not to be separated."""
-    plain = plain_fit(loss, settings, start)
-    return UnpenalisedFit(plain.coef, plain.coef, loss, loss, separation, plain.n_iter, plain.converged)
 
 
 def _quota(loss: PartitionedLoss) -> int:

@@ -17,16 +17,16 @@ _MOST_NAMED = 8
 class Separation:
     """Whether a linear boundary predicts some rows perfectly, so that the likelihood has no maximum.
 
-    Attributes
-    ----------
-    kind : "none", "quasi-complete" or "complete"
-    rows : the numbers of the perfectly predicted rows
-    direction : coefficients along which the likelihood rises for ever, the intercept first. With more than
-        two classes there is one such row for each class but the first. Zero without separation.
-    status : "finite", "+inf", "-inf" or "undetermined" for each entry of `direction`, computed on first use
-    columns : the numbers of the columns that separate
-    pairs : for each pair of classes, whether the direction tells them apart without error
-    names, classes : the labels of the columns and of the classes, where they are known
+    Attributes:
+        kind: "none", "quasi-complete" or "complete".
+        rows: The numbers of the perfectly predicted rows.
+        direction: Coefficients along which the likelihood rises for ever, the intercept first. With more than
+            two classes there is one such row for each class but the first. Zero without separation.
+        columns: The numbers of the columns that each separate on their own, or else of all that the direction
+            uses, largest first.
+        pairs: For each pair of classes, whether the direction tells them apart without error.
+        names: The labels of the columns.
+        classes: The labels of the classes.
     """
 
     def __init__(
@@ -45,10 +45,12 @@ class Separation:
 
     @property
     def separated(self) -> bool:
+        """Whether the separation is quasi-complete or complete."""
         return self.kind in (QUASI_COMPLETE, COMPLETE)
 
     @property
     def status(self) -> Array:
+        """For each entry of `direction`: "finite", "+inf", "-inf" or "undetermined". Found on first use."""
         if callable(self._status):
             self._status = self._status()
         return self._status

@@ -82,21 +82,20 @@ def _search_directly(system: Inequalities, settings: Settings, start: Array | No
         return (
             Finding(system, strict, direction) if strict.any() else Finding(system, trial=Fit(coef, 0, False))
         )
-    if (
-        system.design.n_columns >= max(system.design.n_rows, _WIDE)
-        and taming_scale(system.design.reach[1:]) is None
-    ):
+    if system.design.n_columns >= max(system.design.n_rows, _WIDE) and _is_moderate(system):
         # Such data are nearly always completely separated, and their Hessian is large and singular.
         direction = as_direction(system, ridge_fit(system.unweighted(), 1e-2))
-        if (system.margins(direction)[system.live] > NOISE).all():
+        if _wins_all(system, direction):
             return Finding(system, system.live, direction)
     span, trial = None, None
     if (sample := _sample(system)) is not None:
         coef = _trial_fit(sample, _ROUGH, None).coef
-        span = open_directions(sample, coef)
+        span = np.eye(system.size) if _separates_plainly(sample, coef) else open_directions(sample, coef)
     if span is None or span.shape[1] > _SEARCHABLE:
         trial = _trial_fit(system, settings, start)
         coef = trial.coef
+        if not trial.converged and _separates_plainly(system, coef):
+            return Finding(system, system.live, as_direction(system, coef), trial=trial)
         span = open_directions(system, coef)
     if not span.shape[1]:
         return Finding(system, is_full_rank=True, trial=trial)
@@ -107,6 +106,21 @@ def _search_directly(system: Inequalities, settings: Settings, start: Array | No
     if not cone.strict.any():
         return Finding(system, cone=cone, trial=trial)
     return Finding(system, cone.strict, cone.direction, cone=cone, trial=trial)
+
+
+def _is_moderate(system: Inequalities) -> bool:
+    return taming_scale(system.design.reach[1:]) is None
+
+
+def _wins_all(system: Inequalities, direction: Array) -> bool:
+    return bool((system.margins(direction)[system.live] > NOISE).all())
+
+
+def _separates_plainly(system: Inequalities, coef: Array) -> bool:
+    """Whether a fit itself shows complete separation, where a search would be dear."""
+    return (
+        system.size > _SEARCHABLE and _wins_all(system, as_direction(system, coef)) and _is_moderate(system)
+    )
 
 
 def _sample(system: Inequalities) -> Inequalities | None:

@@ -14,7 +14,7 @@ from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.result import Separation
 from ogive.separability.search import plain_fit
 from ogive.separability.status import FINITE
-from ogive.separability.unpenalised import CERTAIN, UnpenalisedFit
+from ogive.separability.unpenalised import CERTAIN, UnpenalisedFit, fit_overlapping
 from ogive.separability.verdict import find_separation
 
 _MOST_ENTRIES = 200_000_000  # of the pairs' differences, and of what the search keeps for each pair
@@ -28,8 +28,7 @@ def fit_within_sets(loss: SetLoss, settings: Settings, start: Array | None = Non
         if len(columns := np.flatnonzero(found.status[1:] != FINITE)):
             found = _on_all_pairs(loss, columns)
         if not found.separated:
-            plain = plain_fit(loss, settings, start)
-            return UnpenalisedFit(plain.coef, plain.coef, loss, loss, found, plain.n_iter, plain.converged)
+            return fit_overlapping(loss, found, settings, start)
         tied = np.setdiff1d(np.arange(loss.design.n_rows), found.rows)
         remaining = SetLoss.of(loss.design, Conditional.of(likelihood.y, likelihood.sets, tied), loss.offset)
         finite, n_iter, converged = np.zeros(loss.shape), 0, True

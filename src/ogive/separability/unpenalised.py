@@ -73,10 +73,7 @@ def fit_unpenalised(loss: Loss, settings: Settings = _DEFAULTS, start: Array | N
         except SeparationUndecidedError:
             return _undecided(system, settings)
         if finding.strict is None or finding.direction is None:
-            plain = _finish(loss, settings, start, finding.trial)
-            return UnpenalisedFit(
-                plain.coef, plain.coef, loss, loss, separation, plain.n_iter, plain.converged
-            )
+            return fit_overlapping(loss, separation, settings, start, finding.trial)
         remaining = system.loss_without(finding.strict)
         rest = _fit_remaining(remaining, settings)
         coef = far_along(system, finding.strict, rest.coef, finding.raw(finding.direction))
@@ -84,6 +81,18 @@ def fit_unpenalised(loss: Loss, settings: Settings = _DEFAULTS, start: Array | N
         coef -= coef.mean(axis=1, keepdims=True)
     n_iter = min(rest.n_iter + (finding.trial.n_iter if finding.trial else 1), settings.max_iter)
     return UnpenalisedFit(coef, rest.coef, loss, remaining, separation, n_iter, rest.converged)
+
+
+def fit_overlapping(
+    loss: Loss,
+    separation: Separation,
+    settings: Settings,
+    start: Array | None = None,
+    trial: Fit | None = None,
+) -> UnpenalisedFit:
+    """The maximum of the likelihood, for data that are known not to be separated. It goes on from `trial`."""
+    plain = _finish(loss, settings, start, trial)
+    return UnpenalisedFit(plain.coef, plain.coef, loss, loss, separation, plain.n_iter, plain.converged)
 
 
 def far_along(system: Inequalities, strict: Array, coef: Array, direction: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from ogive.dask_types import is_collection
 from ogive.engine import Array, Design, Loss
 from ogive.inputs import Columns, Outcome, read_training
+from ogive.separability.partitioned import find_partitioned_separation, spanning_sample
 from ogive.separability.result import Separation
 from ogive.separability.verdict import find_separation, require_finite_design
 
@@ -15,12 +16,11 @@ from ogive.separability.verdict import find_separation, require_finite_design
 def separation(X: Any, y: Any, sample_weight: Any = None) -> Separation:
     """Whether a linear boundary predicts some or all rows perfectly.
 
-    Parameters
-    ----------
-    X : array, SciPy sparse matrix, or pandas or Polars frame. An intercept is added, and a categorical
-        column gets one coefficient for each level but the first.
-    y : the class of each row, of two or more.
-    sample_weight : rows of zero weight are left out. The size of a positive weight does not matter.
+    Args:
+        X: An array, a SciPy sparse matrix, a pandas or Polars frame, or a Dask collection. An intercept is
+            added, and a categorical column gets one coefficient for each level but the first.
+        y: The class of each row, of two or more.
+        sample_weight: Rows of zero weight are left out. The size of a positive weight does not matter.
     """
     if is_collection(X):
         return _of_partitions(X, y, sample_weight)
@@ -30,8 +30,6 @@ def separation(X: Any, y: Any, sample_weight: Any = None) -> Separation:
 
 
 def _of_partitions(X: Any, y: Any, sample_weight: Any) -> Separation:
-    from ogive.separability.partitioned import find_partitioned_separation, spanning_sample
-
     training = read_training(X, y, sample_weight, allow_partitions=True)
     loss: Any = training.loss
     with training.columns.naming_bad_values():

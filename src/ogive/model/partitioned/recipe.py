@@ -34,8 +34,8 @@ from ogive.model.partitioned.observations import Part, PartitionedObservations, 
 from ogive.model.partitioned.refusals import check_size
 from ogive.model.record import Roles, Search
 from ogive.model.variables import Array
-from ogive.separability import SeparationUndecidedError
-from ogive.separability.partitioned import find_partitioned_separation, fit_overlapping, spanning_sample
+from ogive.separability import SeparationUndecidedError, fit_overlapping
+from ogive.separability.partitioned import find_partitioned_separation, spanning_sample
 
 # A refit starts next to its optimum, and only has to predict.
 _REFIT = Settings(rough=True)

@@ -8,7 +8,6 @@ import scipy.sparse
 
 from ogive.engine import Array, Dense, Design
 
-_MOST_VALUES = 30_000_000  # past this a sample of the rows is searched, whose errors still bound those of all
 _MOST_DENSE_COLUMNS = 300
 ROUNDING = 1e-15
 
@@ -36,9 +35,9 @@ class Points:
 
     values: Any
 
-    def __init__(self, design: Design, y: Array) -> None:
+    def __init__(self, design: Design, y: Array, most_values: float) -> None:
         is_dense = isinstance(design, Dense) or design.n_columns <= _MOST_DENSE_COLUMNS
-        most_rows = int(_MOST_VALUES / (design.n_columns if is_dense else design.row_cost))
+        most_rows = int(most_values / (design.n_columns if is_dense else design.row_cost))
         self.random = np.random.default_rng(0)
         if len(y) > most_rows:
             rows = np.sort(self.random.choice(len(y), most_rows, replace=False))
