@@ -1,11 +1,11 @@
 import json
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from model_data import people
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -112,24 +112,41 @@ def test_a_bad_file_is_explained(edit, message, tmp_path):
         ogive.load(tmp_path / "model.json")
 
 
-@given(st.data())
-@pytest.mark.filterwarnings("ignore::ogive.UnscoredRowsWarning")
-def test_any_damaged_field_gives_a_model_or_a_clear_error(tmp_path_factory, choices):
-    content = parent = json.loads(VERSION_1.read_text())
-    key = choices.draw(st.sampled_from(["schema", "outcome", "account", "status", "statistics"]))
-    while isinstance(child := parent[key], dict | list) and child and choices.draw(st.integers(0, 4)):
-        parent, key = (
-            child,
-            choices.draw(st.sampled_from(list(child) if isinstance(child, dict) else range(len(child)))),
-        )
-    parent[key] = choices.draw(st.sampled_from([None, -1, 99, "x", [], {}, True]))
-    path = tmp_path_factory.mktemp("damaged") / "model.json"
+@pytest.mark.parametrize(
+    "rewritten",
+    [
+        lambda text: json.dumps(json.loads(text), sort_keys=True).encode(),
+        lambda text: re.sub(r"\.0\b", "", text).encode(),
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+    ],
+)
+def test_another_spelling_of_the_same_json_is_the_same_model(rewritten, tmp_path):
+    data, path = people().replace({"east": "öst"}), tmp_path / "model.json"
+    model = ogive.fit("y ~ bs(age, df=4) + I(2 * dose) + site", data)
+    model.save(path)
+    path.write_bytes(rewritten(path.read_text("utf-8")))
+    assert_frame_equal(ogive.load(path).predictions(data), model.predictions(data), check_exact=True)
+
+
+def test_an_edited_file_loads_only_without_its_checksum(tmp_path):
+    ogive.load(VERSION_1).save(path := tmp_path / "model.json")
+    content = json.loads(path.read_text()) | {"threshold": 0.2}
     path.write_text(json.dumps(content))
-    try:
-        model = ogive.load(path)
-    except ModelError:
-        return
-    assert len(model.predictions(people(5))) == 5 and model.summary()
+    with pytest.raises(ModelError, match="has changed since it was saved"):
+        ogive.load(path)
+    del content["checksum"]
+    path.write_text(json.dumps(content))
+    assert ogive.load(path).threshold == 0.2
+
+
+@pytest.mark.parametrize("part", ["estimates", "statistics"])
+def test_a_model_that_could_not_be_loaded_is_not_saved(part, tmp_path):
+    record = ogive.load(VERSION_1).record
+    change = {"loglik": -np.inf} if part == "statistics" else {"finite": record.estimates.finite * np.nan}
+    model = ogive.Model(replace(record, **{part: replace(getattr(record, part), **change)}), None)
+    with pytest.raises(ModelError, match="not a finite number"):
+        model.save(tmp_path / "model.json")
 
 
 def test_saving_never_overwrites_the_training_file(tmp_path):

@@ -1,12 +1,13 @@
 """What a record must satisfy to be saved, and to be trusted once it is read back."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
 
 from ogive.model.errors import ModelError
 from ogive.model.formula.bases import Levels, Piecewise
-from ogive.model.formula.expressions import FUNCTIONS, Call, Column, Constant, Expression, Python, walk
+from ogive.model.formula.expressions import FUNCTIONS, Call, Column, Constant, Expression, Python, columns_of
 from ogive.model.formula.schema import Factor, Schema
 from ogive.model.inference.wald import Profiled
 from ogive.model.outcome import Outcome
@@ -40,17 +41,37 @@ def _depth(expression: Expression) -> int:
 
 def check_record(record: Record, profiled: Profiled | None) -> None:
     """Raise ValueError unless the parts fit together."""
-    schema, outcome, estimates = record.schema, record.outcome, record.estimates
-    _check_schema(schema)
-    _check_expression(outcome.expression, outcome.variables)
-    n_classes = len(outcome.classes)
-    _require(len(set(outcome.labels)) == n_classes >= 2, "the classes must be two or more, and differ")
-    _require(len(record.statistics.class_totals) == n_classes, "the totals do not match the classes")
+    _check_schema(record.schema)
+    _check_outcome(record)
+    _check_estimates(record, profiled)
+    _check_account(record)
+
+
+def _check_outcome(record: Record) -> None:
+    outcome, roles, statistics = record.outcome, record.roles, record.statistics
+    is_text = _check_expression(outcome.expression, outcome.variables)
+    _require(bool(columns_of(outcome.expression)), "the outcome uses no column")
+    n_classes, totals = len(outcome.classes), statistics.class_totals
     _require(
-        min(record.statistics.n_obs, sum(record.statistics.class_totals)) > 0, "there are no observations"
+        len(set(outcome.labels)) == len(set(outcome.classes)) == n_classes >= 2,
+        "the classes must be two or more, and differ",
     )
-    _require(outcome.trials == record.roles.trials, "the trials are named in two ways")
+    _require(len(totals) == n_classes and min(totals) >= 0, "the totals do not match the classes")
+    _require(min(statistics.n_obs, sum(totals)) > 0, "there are no observations")
+    _require(
+        (outcome.trials, outcome.strata, record.schema.offset) == (roles.trials, roles.strata, roles.offset),
+        "the trials, the strata or the offset are named in two ways",
+    )
     _require(outcome.form != "counts" or outcome.trials is not None, "counts need trials")
+    _require(outcome.form == "classes" or (outcome.is_binary and not is_text), "only numbers count events")
+    _require(
+        outcome.is_binary or (outcome.strata is None and not outcome.others), "there must be two classes"
+    )
+
+
+def _check_estimates(record: Record, profiled: Profiled | None) -> None:
+    schema, outcome, estimates = record.schema, record.outcome, record.estimates
+    n_classes = len(outcome.classes)
     widths = (n_classes - 1, n_classes) if n_classes > 2 and record.account.bounded else (n_classes - 1,)
     widths = (1,) if outcome.is_ordered else widths
     tables = [estimates.finite, estimates.status, *(vars(profiled).values() if profiled else ())]
@@ -61,18 +82,24 @@ def check_record(record: Record, profiled: Profiled | None) -> None:
         "the coefficients do not match the terms",
     )
     _require(
-        (estimates.covariance is None) == record.account.is_penalised,
-        "the covariance does not suit the method",
+        (estimates.covariance is None) == (estimates.spread is not None) == record.account.is_penalised,
+        "the covariance or the spread does not suit the method",
     )
-    _require(bool((np.diff(record.thresholds) > 0).all()), "the thresholds are out of order")
-    _require(outcome.strata == record.roles.strata, "the strata are named in two ways")
-    _require(outcome.strata is None or outcome.is_binary, "matched sets need two classes")
+    _require(all(a < b for a, b in pairwise(record.thresholds)), "the thresholds are out of order")
+
+
+def _check_account(record: Record) -> None:
+    account, outcome = record.account, record.outcome
     _require(
-        outcome.is_plain or (record.account.method == "mle" and not schema.has_intercept),
+        outcome.is_plain or (account.method == "mle" and not record.schema.has_intercept),
         "the method or the intercept does not suit the kind of model",
     )
-    pairs = record.account.verdict.pairs if record.account.verdict else ()
-    _require(all(0 <= k < n_classes for pair in pairs for k in pair), "a separated class does not exist")
+    _require(account.is_penalised == (None not in (account.C, account.l1_ratio)), "the penalty is incomplete")
+    _require(account.cov != "cluster" or (account.n_clusters or 0) > 1, "there are too few clusters")
+    pairs = account.verdict.pairs if account.verdict else ()
+    _require(
+        all(0 <= k < len(outcome.classes) for pair in pairs for k in pair), "a separated class does not exist"
+    )
 
 
 def _check_schema(schema: Schema) -> None:
@@ -88,6 +115,7 @@ def _check_schema(schema: Schema) -> None:
         _require(not is_text or isinstance(factor.basis, Levels), "text is used as a number")
         if isinstance(factor.basis, Levels):
             _check_levels(factor.basis)
+            _require(is_text or all(map(_is_number, factor.basis.levels)), "a level of a number is text")
         elif factor.basis is not None:
             _check_piecewise(factor.basis)
     for term in schema.terms:
@@ -98,16 +126,23 @@ def _check_schema(schema: Schema) -> None:
 
 def _check_expression(expression: Expression, variables: dict[str, Kind]) -> bool:
     """Whether its value is text."""
-    for node in walk(expression):
-        if isinstance(node, Column):
-            _require(node.column in variables, f"the column {quoted(node.column)} has no type")
-        elif isinstance(node, Call):
-            function = FUNCTIONS.get(node.function)
-            is_known = function is not None and function.arity == len(node.arguments)
-            _require(is_known, f"the transform {quoted(node.function)} is not allowed")
-        else:
-            _require(isinstance(node, Constant), "code is not allowed")
-    return isinstance(expression, Column) and variables[expression.column] == "category"
+    if isinstance(expression, Column):
+        _require(expression.column in variables, f"the column {quoted(expression.column)} has no type")
+        return variables[expression.column] == "category"
+    if isinstance(expression, Constant):
+        return isinstance(expression.value, str)
+    if not isinstance(expression, Call):
+        raise ValueError("code is not allowed")
+    function, arguments = FUNCTIONS.get(expression.function), expression.arguments
+    is_known = function is not None and function.arity == len(arguments)
+    _require(is_known, f"the transform {quoted(expression.function)} is not allowed")
+    if texts := [each for each in arguments if _check_expression(each, variables)]:
+        varying = [each for each in arguments if columns_of(each)]
+        is_level_test = (
+            expression.function in ("equal", "not_equal") and len(varying) == 1 and varying[0] in texts
+        )
+        _require(is_level_test, "text is used as a number")
+    return False
 
 
 def _check_levels(basis: Levels) -> None:
@@ -118,6 +153,13 @@ def _check_levels(basis: Levels) -> None:
             np.shape(basis.contrasts or ()) == (count, len(basis.labels or ())),
             "contrasts do not match levels",
         )
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False
 
 
 def _check_piecewise(basis: Piecewise) -> None:

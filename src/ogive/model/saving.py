@@ -2,15 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cache
-from pathlib import Path
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
+from ogive.model.checksum import checksum
 from ogive.model.consistency import check_portable, check_record
 from ogive.model.errors import ModelError
 from ogive.model.formula.schema import Schema
@@ -23,6 +24,9 @@ from ogive.tables import replacing
 from ogive.tables.source import PathLike, describe
 
 FORMAT, VERSION = "ogive-model", 1
+MOST_BYTES = 1 << 30
+_LEAST_BYTES_FOR_COEFFICIENT = 17  # two zeros and a status
+_GIVE_A_MODEL = "Give a file that `ogive fit --out` or `model.save` wrote."
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class _Profile:
     statistic: list[list[float | None]]
 
 
-@with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False))
+@with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, ser_json_inf_nan="constants"))
 @dataclass(frozen=True)
 class _File:
     """`covariance` holds the lower triangle, row by row."""
@@ -48,12 +52,13 @@ class _File:
     intake: Intake
     conventions: Conventions
     schema: Schema
-    coefficients: list[list[float]]
-    estimates: list[list[float]]
-    status: list[list[Status]]
+    coefficients: list[tuple[float, ...]]
+    estimates: list[tuple[float, ...]]
+    status: list[tuple[Status, ...]]
     spread: list[float] | None
     profile: _Profile | None
     covariance: list[float] | None
+    checksum: str | None = None
 
 
 _SHARED = [each.name for each in fields(Record) if each.name != "estimates"]
@@ -62,39 +67,85 @@ _SHARED = [each.name for each in fields(Record) if each.name != "estimates"]
 def save(record: Record, profiled: Profiled | None, path: PathLike, inputs: Iterable[PathLike]) -> None:
     check_portable(record, "saved")
     estimates = record.estimates
-    covariance = estimates.covariance
+    _require_room(_LEAST_BYTES_FOR_COEFFICIENT * estimates.coef.size)
+    tables = _tables(estimates)
     content = _File(
         format="ogive-model",
         version=1,
-        coefficients=estimates.coef.tolist(),
-        estimates=estimates.finite.tolist(),
-        status=estimates.status.tolist(),
-        spread=None if estimates.spread is None else estimates.spread.tolist(),
-        profile=None
-        if profiled is None
-        else _Profile(*(_with_nulls(getattr(profiled, each.name)) for each in fields(_Profile))),
-        covariance=None if covariance is None else covariance[np.tri(len(covariance), dtype=bool)].tolist(),
+        profile=_Profile(*map(_with_nulls, vars(profiled).values())) if profiled else None,
+        **{name: _entries(table) for name, table in tables.items()},
         **{name: getattr(record, name) for name in _SHARED},
     )
-    text = _adapter().dump_json(content, indent=1 if estimates.coef.size <= 100 else None)
+    try:
+        content = replace(content, checksum=_checksum(content, tables))
+    except ValueError as error:
+        raise ModelError(f"The model cannot be saved: {error}. Fit it again, with a penalty.") from error
+    text = _adapter().dump_json(content, indent=1 if estimates.coef.size <= 100 else None) + b"\n"
+    _require_room(len(text))
     with replacing(path, inputs) as file:
-        file.write(text + b"\n")
+        file.write(text)
 
 
 def load(path: PathLike) -> Model:
     """Read a model that `Model.save` wrote. It predicts as the original did, and has no training rows."""
-    where = describe(path)
-    try:
-        text = Path(os.path.expanduser(path)).read_bytes().removeprefix(b"\xef\xbb\xbf")
-    except OSError as error:
-        raise ModelError(f"Cannot read {where}: {error.strerror}. Give the path of a saved model.") from error
+    text, where = _read(path), describe(path)
     try:
         content = _adapter().validate_json(text)
         record, profiled = _restored(content)
         check_record(record, profiled)
+        expected = _checksum(content, _tables(record.estimates))
     except ValueError as error:
         raise ModelError(_diagnosis(text, where, error)) from None
+    if content.checksum not in (None, expected):
+        raise ModelError(
+            f"The model file {where} has changed since it was saved. Copy or save it again. "
+            'If you edited it on purpose, remove its "checksum".'
+        )
     return Model(record, None, profiled)
+
+
+def _read(path: PathLike) -> bytes:
+    where, text = describe(path), bytearray()
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            while size <= MOST_BYTES and (piece := file.read(1 << 20)):
+                text += piece
+                size = max(size, len(text))  # a pipe tells its size in no other way
+    except OSError as error:
+        raise ModelError(f"Cannot read {where}: {error.strerror}. Give the path of a saved model.") from error
+    if size > MOST_BYTES:
+        raise ModelError(
+            f"{where} is over {MOST_BYTES >> 30} GiB, the limit of a model file. {_GIVE_A_MODEL}"
+        )
+    # An editor or a shell may have saved it with a byte-order mark, or as UTF-16.
+    encoding = json.detect_encoding(text)
+    return bytes(text) if encoding == "utf-8" else text.decode(encoding, "replace").encode()
+
+
+def _require_room(size: int) -> None:
+    if size > MOST_BYTES:
+        raise ModelError(
+            f"The model cannot be saved, since its file would be over the limit of {MOST_BYTES >> 30} GiB. "
+            "Merge rare levels or classes."
+        )
+
+
+def _tables(estimates: Estimates) -> dict[str, Array | None]:
+    covariance = estimates.covariance
+    return {
+        "coefficients": estimates.coef,
+        "estimates": estimates.finite,
+        "status": estimates.status,
+        "spread": estimates.spread,
+        "covariance": None if covariance is None else covariance[np.tri(len(covariance), dtype=bool)],
+    }
+
+
+def _checksum(content: _File, tables: dict[str, Array | None]) -> str:
+    # Defaults are left out, so that a key that a later release adds changes no older file's checksum.
+    rest = _adapter().dump_json(content, exclude={"checksum", *tables}, exclude_defaults=True)
+    return checksum(rest, [table for table in tables.values() if table is not None])
 
 
 @cache
@@ -102,26 +153,38 @@ def _adapter() -> TypeAdapter[_File]:
     return TypeAdapter(_File)
 
 
+def _entries(table: Array | None) -> Any:
+    """Rows are tuples, since the garbage collector would scan so many lists again and again."""
+    if table is None:
+        return None
+    return table.tolist() if table.ndim == 1 else list(zip(*table.T.tolist(), strict=True))
+
+
 def _with_nulls(table: Array) -> list[list[float | None]]:
     return np.where(np.isfinite(table), table.astype(object), np.array(None)).tolist()
 
 
 def _restored(content: _File) -> tuple[Record, Profiled | None]:
-    coef, covariance = np.array(content.coefficients, dtype=np.float64), None
+    coef, covariance = _table(content.coefficients), None
     if content.covariance is not None:
         if len(content.covariance) != coef.size * (coef.size + 1) // 2:
             raise ValueError("the covariance does not match the coefficients")
         covariance, lower = np.empty((coef.size, coef.size)), np.tri(coef.size, dtype=bool)
         covariance[lower] = covariance.T[lower] = np.array(content.covariance)
     spread = None if content.spread is None else np.array(content.spread)
-    estimates = Estimates(coef, np.array(content.estimates), np.array(content.status), covariance, spread)
+    estimates = Estimates(coef, _table(content.estimates), _table(content.status, "U12"), covariance, spread)
     record = Record(estimates=estimates, **{name: getattr(content, name) for name in _SHARED})
-    tables = content.profile and [getattr(content.profile, each.name) for each in fields(_Profile)]
-    return record, Profiled(*(np.array(table, dtype=np.float64) for table in tables)) if tables else None
+    return record, Profiled(*map(_table, vars(content.profile).values())) if content.profile else None
+
+
+def _table(rows: Sequence[Sequence[Any]], dtype: str = "float64") -> Array:
+    if len(set(map(len, rows))) != 1:
+        raise ValueError("the rows of a table do not match each other")
+    return np.array(list(chain.from_iterable(rows)), dtype).reshape(len(rows), len(rows[0]))
 
 
 def _diagnosis(text: bytes, where: str, error: ValueError) -> str:
-    other = f"{where} is not an ogive model. Give a file that `ogive fit --out` or `model.save` wrote."
+    other = f"{where} is not an ogive model. {_GIVE_A_MODEL}"
     try:
         content: Any = json.loads(text)
     except (ValueError, RecursionError):
