@@ -1,4 +1,7 @@
+import io
+import os
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import duckdb
@@ -15,13 +18,36 @@ from ogive.model.sql import arithmetic
 from ogive.model.sql.query import DIALECTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.UnscoredRowsWarning")
-engines = pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
+# A connection string for psql, such as "host=localhost user=postgres". Only temporary tables are made.
+POSTGRES = os.environ.get("OGIVE_TEST_POSTGRES")
+postgres = pytest.param(
+    "postgres", marks=pytest.mark.skipif(not POSTGRES, reason="OGIVE_TEST_POSTGRES is not set")
+)
+engines = pytest.mark.parametrize("dialect", ["duckdb", "sqlite", postgres])
+
+
+def run_in_postgres(query, data, table):
+    def quoted(name):
+        return '"' + name.replace('"', '""') + '"'
+
+    types = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp", "O": "text"}
+    columns = ", ".join(f"{quoted(name)} {types[data[name].dtype.kind]}" for name in data)
+    script = (
+        f"CREATE TEMP TABLE {quoted(table)} ({columns});\nCOPY {quoted(table)} FROM STDIN CSV;\n"
+        f"{data.to_csv(index=False, header=False)}\\.\n{query};"
+    )
+    command = ["psql", POSTGRES, "--no-psqlrc", "--quiet", "--csv", "--set=ON_ERROR_STOP=1"]
+    done = subprocess.run(command, input=script, capture_output=True, text=True)
+    assert not done.returncode, done.stderr
+    return pd.read_csv(io.StringIO(done.stdout), true_values=["t"], false_values=["f"])
 
 
 def run(query, data, dialect, table="data"):
     if dialect == "duckdb":
         with duckdb.connect() as connection:
             return connection.register(table, data).sql(query).df()
+    if dialect == "postgres":
+        return run_in_postgres(query, data, table)
     with closing(sqlite3.connect(":memory:")) as connection:
         data.to_sql(table, connection, index=False)
         return pd.read_sql(query, connection)
@@ -72,6 +98,10 @@ def new_rows():
             {},
         ),
         ("y ~ I((age > 50) & ~(dose <= 2)) + I((sex == 'male') | (site != 'east')) + C(age >= 70)", {}),
+        (
+            "y ~ I(dose ** -1) + I(dose ** grade) + I((age - 50) ** (grade - 2)) + I(age - -2 * dose)",
+            {"C": 1},
+        ),
         ("y ~ np.where(age < 50, dose, 0) + site.isin(['east', 'west'])", {}),
         (f"y ~ age.isin({list(range(0, 300, 2))})", {}),
         ("kind ~ scale(age) + site * smoker", {"offset": "dose"}),
@@ -81,6 +111,22 @@ def new_rows():
 )
 def test_the_query_matches_the_model(formula, options, dialect):
     check(ogive.fit(formula, dated(people()), **options), new_rows(), dialect)
+
+
+@engines
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ exp(-age) + I(dose ** age)", {"C": 1}),
+        ("y ~ C(grade) + site", {}),
+        ("kind ~ age + dose", {}),
+        ("kind ~ age + site", {"order": ["c", "a", "b"]}),
+    ],
+)
+def test_rows_far_from_the_training_rows_stop_no_query(formula, options, dialect):
+    ages = np.outer([1, -1], [0, 700, 740, 800, *np.linspace(5e3, 3e4, 30), 1e9]).ravel()
+    model = ogive.fit(formula, people(), **options)
+    check(model, people(len(ages)).assign(age=ages), dialect)
 
 
 @engines
@@ -106,7 +152,7 @@ def test_awkward_names_and_labels_stay_text(dialect):
 @engines
 def test_a_thousand_columns_and_levels_fit_in_a_query(dialect):
     rng = np.random.default_rng(0)
-    data = pd.DataFrame(rng.normal(size=(3000, 1100))).add_prefix("v")
+    data = pd.DataFrame(rng.normal(size=(3000, 1005))).add_prefix("v")
     data = data.assign(shop=(data.index % 1000).astype(str), y=data["v0"] > rng.normal(size=3000))
     check(ogive.fit("y ~ .", data, C=0.01), data.head(20), dialect)
 

@@ -4,26 +4,33 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import log
 
+import numpy as np
 from sqlglot import exp
 
-from ogive.model.formula.expressions import TESTS, Call, Column, Constant, Expression
+from ogive.model.errors import ModelError
+from ogive.model.formula.expressions import TESTS, Call, Column, Constant, Expression, columns_of, evaluate
 from ogive.model.variables import level_text, spellings
 from ogive.tables import Kind
+from ogive.tables.errors import listed
 
 Sql = exp.Expr
+# Of the tree for one transform. Guards repeat their operands, so nesting multiplies them.
+MOST_NODES = 100_000
+# Below this exp is lost in rounding, and some engines raise an error for its underflow.
+FLOOR = -700.0
+_CEILING = 709.78
 _SECONDS_IN_A_DAY = 86400.0
 _CHAINS = ("logical_and", "logical_or")
 
 
 def number(value: float) -> Sql:
     """With an exponent, since engines read 0.1 as a decimal and round products of those."""
-    text = repr(abs(float(value)))
-    literal = exp.Literal(this=text if "e" in text else f"{text}e0", is_string=False)
-    return exp.Paren(this=exp.Neg(this=literal)) if value < 0 else literal
+    text = repr(float(value) + 0.0)
+    return exp.Literal(this=text if "e" in text else f"{text}e0", is_string=False)
 
 
 def column(name: str) -> Sql:
-    return exp.Column(this=exp.to_identifier(name, quoted=True))
+    return exp.Column(this=exp.Identifier(this=name, quoted=True))
 
 
 def binary(kind: type[Sql], left: Sql, right: Sql) -> Sql:
@@ -47,6 +54,10 @@ def case(
     return exp.Case(
         this=subject, ifs=[exp.If(this=test, true=value) for test, value in branches], default=otherwise
     )
+
+
+def bounded_exp(x: Sql) -> Sql:
+    return case([(exp.LT(this=x.copy(), expression=number(FLOOR)), number(0))], exp.Exp(this=x))
 
 
 def _where(kind: type[Sql], x: Sql, bound: float, value: Sql) -> Sql:
@@ -73,18 +84,20 @@ def _log(x: Sql, base: float | None = None) -> Sql:
 
 
 def _power(a: Sql, b: Sql) -> Sql:
-    whole = exp.EQ(this=b.copy(), expression=exp.Floor(this=b.copy()))
-    tests = [
+    if isinstance(b, exp.Literal) and float(b.name).is_integer() and float(b.name) >= 0:
+        return exp.Pow(this=a, expression=b)
+    size = binary(exp.Mul, b.copy(), _log(exp.Abs(this=a.copy())))
+    is_real = binary(
+        exp.Or,
         exp.GT(this=a.copy(), expression=number(0)),
-        exp.And(this=exp.LT(this=a.copy(), expression=number(0)), expression=whole),
-        exp.And(
-            this=exp.EQ(this=a.copy(), expression=number(0)),
-            expression=exp.GTE(this=b.copy(), expression=number(0)),
-        ),
+        exp.EQ(this=b.copy(), expression=exp.Floor(this=b.copy())),
+    )
+    within_range = [
+        (exp.LT(this=size.copy(), expression=number(FLOOR)), number(0)),
+        (exp.LT(this=size, expression=number(_CEILING)), exp.Pow(this=a.copy(), expression=b.copy())),
     ]
-    power = exp.Pow(this=a, expression=b)
-    is_whole = isinstance(b, exp.Literal) and float(b.name).is_integer()
-    return power if is_whole else case([(balanced(exp.Or, tests), power)])
+    of_zero = case([(number(0), number(1)), (number(1), number(0))], subject=exp.Sign(this=b))
+    return case([(exp.EQ(this=a, expression=number(0)), of_zero), (is_real, case(within_range))])
 
 
 def _extreme(kind: type[Sql], a: Sql, b: Sql) -> Sql:
@@ -118,7 +131,7 @@ FUNCTIONS: dict[str, Callable[..., Sql]] = {
     "where": lambda test, a, b: case([(number(1), a), (number(0), b)], subject=_is_set(test)),
     "abs": lambda x: exp.Abs(this=x),
     "sqrt": lambda x: _where(exp.GTE, x, 0, exp.Sqrt(this=x)),
-    "exp": lambda x: _where(exp.LT, x, 709.78, exp.Exp(this=x)),
+    "exp": lambda x: _where(exp.LT, x, _CEILING, bounded_exp(x)),
     "log": _log,
     "log1p": lambda x: _log(binary(exp.Add, number(1), x)),
     "log2": lambda x: _log(x, 2),
@@ -164,7 +177,13 @@ class Translator:
         assert isinstance(expression, Call)
         if expression.function in TESTS and any(map(self.is_text, expression.arguments)):
             return self._level_test(expression)
-        return FUNCTIONS[expression.function](*map(self.number, _operands(expression)))
+        result = FUNCTIONS[expression.function](*map(self.number, _operands(expression)))
+        if sum(1 for _ in result.walk()) > MOST_NODES:
+            raise ModelError(
+                f"A transform of {listed(columns_of(expression))} nests so deeply that its SQL has over "
+                f"{MOST_NODES:,} parts. Add it to the data as a column."
+            )
+        return result
 
     def _column(self, name: str) -> Sql:
         value, kind = source(name), self.kinds[name]
@@ -200,10 +219,8 @@ class Translator:
         return binary(exp.Add, exp.Cast(this=whole, to=exp.DataType.build("double")), fraction)
 
     def _level_test(self, call: Call) -> Sql:
-        name = next(argument.column for argument in call.arguments if isinstance(argument, Column))
-        level = next(
-            level_text(argument.value) for argument in call.arguments if isinstance(argument, Constant)
-        )
+        text, other = sorted(call.arguments, key=self.is_text, reverse=True)
+        name, level = columns_of(text)[0], level_text(np.asarray(evaluate(other, {})).item())
         forms = [exp.Literal.string(form) for form in spellings([level])]
         test = exp.In(this=self.text(name, [level]), expressions=forms)
         return _truth(test if call.function == "equal" else exp.Not(this=test))

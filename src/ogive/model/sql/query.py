@@ -1,10 +1,11 @@
 """The scoring query, in steps: the factors' inputs, the scores, the odds, the probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import sqlglot
-from sqlglot import exp
+from sqlglot import Generator, exp
 
 from ogive.model.consistency import check_portable
 from ogive.model.errors import ModelError
@@ -14,25 +15,26 @@ from ogive.model.formula.schema import Block, Factor
 from ogive.model.outcome import Label
 from ogive.model.prediction.scoring import output_names
 from ogive.model.record import Record
-from ogive.model.sql.arithmetic import Sql, Translator, balanced, binary, case, column, number, source
+from ogive.model.sql.arithmetic import (
+    FLOOR,
+    Sql,
+    Translator,
+    balanced,
+    binary,
+    bounded_exp,
+    case,
+    column,
+    number,
+    source,
+)
 from ogive.model.variables import Array, spellings
 from ogive.tables.errors import quoted
 
 DIALECTS = (
-    "duckdb",
-    "sqlite",
-    "postgres",
-    "mysql",
-    "bigquery",
-    "snowflake",
-    "redshift",
-    "spark",
-    "databricks",
+    *("duckdb", "sqlite", "postgres", "mysql", "bigquery", "snowflake", "redshift", "spark", "databricks"),
+    *("trino", "presto", "athena", "clickhouse", "tsql", "oracle"),
 )
-DIALECTS += ("trino", "presto", "athena", "clickhouse", "tsql", "oracle")  # type: ignore[assignment]
 MOST_COEFFICIENTS = 200_000
-# Below this exp is lost in rounding, and some engines raise an error for its underflow.
-_FLOOR = -700.0
 
 
 def to_sql(record: Record, dialect: str, table: str, keep: Sequence[str]) -> str:
@@ -44,38 +46,35 @@ def to_sql(record: Record, dialect: str, table: str, keep: Sequence[str]) -> str
         raise ModelError(
             f"{count:,} coefficients are more than the {MOST_COEFFICIENTS:,} that a query can hold."
         )
-    keep = list(dict.fromkeys(keep))
+    try:
+        return _query(record, dialect, table, list(dict.fromkeys(keep)))
+    except sqlglot.errors.UnsupportedError as error:
+        raise ModelError(f"This model cannot be written for {dialect}: {error}.") from error
+
+
+def _query(record: Record, dialect: str, table: str, keep: list[str]) -> str:
+    writer = partial(
+        sqlglot.Dialect.get_or_raise(dialect).generator, unsupported_level=sqlglot.ErrorLevel.RAISE
+    )
+    select = partial(_select, partial(writer().generate, copy=False))
     builder = _Builder(
         record, Translator(record.schema.variables, dialect, record.conventions.missing_numbers)
     )
     kept = {f"kept_{at}": source(name) for at, name in enumerate(keep)}
-    steps = {"ogive_inputs": _select(kept | builder.inputs(), _table(table))}
+    steps = {"ogive_inputs": select(kept | builder.inputs(), _table(table))}
     before = "ogive_inputs"
     for name, columns in builder.steps().items():
-        steps[name] = _select({alias: column(alias) for alias in kept} | columns, exp.to_table(before))
+        steps[name] = select({alias: column(alias) for alias in kept} | columns, exp.to_table(before))
         before = name
     names = [*keep, *output_names(record.outcome, keep)[:-1]]
-    query = _select(
+    query = select(
         dict(zip(names, [*map(column, kept), *builder.results()], strict=True)), exp.to_table(before)
     )
     for name, step in steps.items():
         # These engines would paste a step into each place that uses it, which multiplies with the classes.
         is_stored = dialect in ("sqlite", "postgres") and name != "ogive_inputs"
         query = query.with_(name, as_=step, materialized=is_stored or None, copy=False)
-    try:
-        for alias in list(query.find_all(exp.Alias)):
-            alias.set("this", _compact(alias.this, dialect))
-        return query.sql(dialect, copy=False, pretty=True, unsupported_level=sqlglot.ErrorLevel.RAISE)
-    except sqlglot.errors.UnsupportedError as error:
-        raise ModelError(f"This model cannot be written for {dialect}: {error}.") from error
-
-
-def _compact(value: Sql, dialect: str) -> Sql:
-    """Keep each term of a sum on one line, where sqlglot would give every bracket its own."""
-    terms = list(value.unnest().flatten(unnest=False)) if isinstance(value.unnest(), exp.Add) else [value]
-    texts = [term.sql(dialect, unsupported_level=sqlglot.ErrorLevel.RAISE) for term in terms]
-    # Indenting would alter a label that has a line break.
-    return value if any("\n" in text for text in texts) else exp.Var(this="\n+ ".join(texts))
+    return writer(pretty=True).generate(query, copy=False)
 
 
 def _table(name: str) -> exp.Table:
@@ -85,12 +84,22 @@ def _table(name: str) -> exp.Table:
     return exp.Table(**named, alias=exp.TableAlias(this=exp.to_identifier("source")))
 
 
-def _select(columns: dict[str, Sql], table: exp.Table) -> exp.Select:
+def _select(write: Callable[[Sql], str], columns: dict[str, Sql], table: exp.Table) -> exp.Select:
     aliased = [
-        value if value == column(name) else exp.Alias(this=value, alias=exp.to_identifier(name, quoted=True))
+        value
+        if isinstance(value, exp.Column) and (value.table, value.name) == ("", name)
+        else exp.Alias(this=_compact(write, value), alias=exp.to_identifier(name, quoted=True))
         for name, value in columns.items()
     ]
     return exp.Select(expressions=aliased).from_(table, copy=False)
+
+
+def _compact(write: Callable[[Sql], str], value: Sql) -> Sql:
+    """Keep each term of a sum on one line, where sqlglot would give every bracket its own."""
+    terms = list(value.unnest().flatten(unnest=False)) if isinstance(value.unnest(), exp.Add) else [value]
+    # Indenting would alter a label that has a line break, unless the break is marked as part of it.
+    texts = [write(term).replace("\n", Generator.SENTINEL_LINE_BREAK) for term in terms]
+    return exp.Var(this="\n+ ".join(texts))
 
 
 def _label(value: Label) -> Sql:
@@ -110,10 +119,7 @@ class _Builder:
         if self._schema.offset is not None:
             inputs["offset"] = self._translator.number(Column(self._schema.offset))
         # A missing value empties the prediction even where a branch of `where` would not read it.
-        plain = {
-            factor.columns[0] for factor in self._schema.factors if isinstance(factor.expression, Column)
-        }
-        others = [name for name in self._schema.predictors if name not in plain]
+        others = [name for name in self._schema.predictors if name in self._schema.hidden_variables]
         tests = [
             exp.Not(this=exp.Is(this=self._translator.value(name), expression=exp.Null())) for name in others
         ]
@@ -168,7 +174,7 @@ class _Builder:
         (factor, reduced), rest = parts[0], parts[1:]
         x, basis = column(self._names[factor.name]), factor.basis
         if basis is None:
-            return binary(exp.Mul, x, self._product(rest, table[0]))
+            return exp.Mul(this=x, expression=self._product(rest, table[0]))
         if isinstance(basis, Levels):
             branches = [
                 (key, self._product(rest, own)) for key, own in self._by_level(factor, reduced, table)
@@ -202,7 +208,7 @@ def _softmax(scores: dict[str, Sql]) -> dict[str, dict[str, Sql]]:
         return exp.Div(this=odds, expression=column("total"), typed=True)
 
     odds = {
-        f"odds_{k}": _bounded_exp(binary(exp.Sub, column(name), column("top")))
+        f"odds_{k}": bounded_exp(binary(exp.Sub, column(name), column("top")))
         for k, name in enumerate(scores)
     }
     chances = {f"p{k}": share(column(name)) for k, name in enumerate(odds)}
@@ -251,11 +257,7 @@ def _piecewise(basis: Piecewise, polynomials: Array, x: Sql) -> Sql:
     return case([(test, exp.Null() if piece in outer else horner(piece)) for piece, test in enumerate(tests)])
 
 
-def _bounded_exp(x: Sql) -> Sql:
-    return case([(exp.LT(this=x.copy(), expression=number(_FLOOR)), number(0))], exp.Exp(this=x))
-
-
 def _sigmoid(x: Sql) -> Sql:
-    falling = binary(exp.Add, number(1), _bounded_exp(exp.Neg(this=exp.Paren(this=x.copy()))))
-    is_tiny = exp.LT(this=x, expression=number(_FLOOR))
+    falling = binary(exp.Add, number(1), bounded_exp(exp.Neg(this=exp.Paren(this=x.copy()))))
+    is_tiny = exp.LT(this=x, expression=number(FLOOR))
     return case([(is_tiny, number(0))], exp.Div(this=number(1), expression=falling, typed=True))
