@@ -99,8 +99,6 @@ def saved_fit(problem, request, folder):
 
 def check(problem, request):
     expected = refusals(problem, request)
-    if problem.kind == "multinomial" and problem.has_offset and request.is_bounded and not expected:
-        pytest.xfail("Predictions leave the offset out.")
     with TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "These are Wald figures|The fit did not reach")
         try:

@@ -174,5 +174,9 @@ def _bounds(texts: list[str] | None) -> dict[str, tuple[float | None, float | No
             raise BadParameter(
                 f"{text!r} is not TERM=LOW:HIGH, such as age=0: or dose=-1:1.", param_hint="--bounds"
             )
+        if name.strip() in bounds:
+            raise BadParameter(
+                f"{name!r} is bounded twice. Give both as {name}=LOW:HIGH.", param_hint="--bounds"
+            )
         bounds[name.strip()] = (low, high)
     return bounds or None

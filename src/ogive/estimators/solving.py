@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 from sklearn.exceptions import ConvergenceWarning
 
 from ogive.engine import Array, ElasticNet, Fit, Loss, Settings, fit, own_threads
@@ -13,7 +14,10 @@ from ogive.inputs import Columns, Training
 
 
 def thread_limit(n_jobs: int | None) -> Any:
-    return own_threads(n_jobs if n_jobs is not None and n_jobs > 0 else None)
+    """As in joblib, -1 is every core and -2 all but one."""
+    if n_jobs is None or n_jobs == -1:
+        return own_threads(None)
+    return own_threads(n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))
 
 
 def solve(

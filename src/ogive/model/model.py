@@ -133,6 +133,8 @@ class Model(Predictor):
         from ogive.model.inference.margins import marginal_effects
 
         check_level(level)
+        if level != 0.95:
+            self._require_errors("An interval")
         self.record.outcome.require_no_sets("Marginal effects")
         known = self.record.schema.predictors
         wanted = [variables] if isinstance(variables, str) else variables
@@ -282,7 +284,7 @@ class Model(Predictor):
         check_level(level)
         if interval not in (None, "wald", "profile"):
             raise ModelError(f"There is no interval {interval!r}. Choose 'wald' or 'profile'.")
-        if interval is not None:
+        if interval is not None or level != 0.95:
             self._require_errors("An interval")
         if interval == "wald" or (interval is None and not self._profiles_by_default):
             return None

@@ -102,6 +102,7 @@ def read_known(
 ) -> Data:
     """Every row, for a model that knows its columns. Those in `optional` may be absent."""
     if is_path(data):
+        _require_agreement(options, kinds)
         options = conventions.as_defaults(options)
         table = read_with_schema(data, kinds, options, keep=keep, levels=levels, optional=optional)
         return Data(table.frame, table, table.kept, table.problems)
@@ -113,3 +114,14 @@ def read_known(
         for name in [name for name in names if kinds[name] == "number"]:
             used[name] = used[name].mask(used[name].isin(markers))
     return Data(used, kept=columns_named(frame, keep) if keep else None)
+
+
+def _require_agreement(options: ReadOptions, kinds: Mapping[str, Kind]) -> None:
+    """A fitted model has settled which columns it reads, and as what."""
+    numbers = [name for name, kind in kinds.items() if kind != "category"]
+    for option, names in (("drop", list(kinds)), ("categorical", numbers)):
+        for name in getattr(options, option):
+            if name in ColumnFinder(names, "the model"):
+                raise ModelError(
+                    f"The model was fitted without `{option}` for {name!r}. Leave it out, or refit."
+                )
