@@ -77,6 +77,8 @@ ARRAYS = {
     "penalty": "l1",
     "C": 0.1,
     "Cs": 4,
+    "alpha": 10,
+    "alphas": Given(4, Cs=10),
     "l1_ratio": 0.5,
     "l1_ratios": [0.5],
     "span": 10,
@@ -351,7 +353,7 @@ def invoke(command, **options):
 def test_commands(command, name):
     fitted().save("model.json")
     DATA[["y", "dose", "site", "day"]][:24].assign(age=DATA["age"]).to_csv("few.csv", index=False)
-    own = {"target": "site", "time_limit": 600} if command == "separable" else {}
+    own = {"target": "site", "time_limit": 600, "level_case": Refused(None)} if command == "separable" else {}
     assert_matters(partial(invoke, command), name, (FLAGS | own)[name])
 
 

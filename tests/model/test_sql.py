@@ -117,7 +117,7 @@ def test_the_query_matches_the_model(formula, options, dialect):
 @pytest.mark.parametrize(
     ("formula", "options"),
     [
-        ("y ~ exp(-age) + I(dose ** age)", {"C": 1}),
+        ("y ~ exp(-age / 40) + I(grade ** (age / 40))", {"C": 1}),
         ("y ~ C(grade) + site", {}),
         ("kind ~ age + dose", {}),
         ("kind ~ age + site", {"order": ["c", "a", "b"]}),

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from math import prod
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from ogive.estimators.parameters import check_parameters, is_unset, make_net, ma
 from ogive.estimators.path import finite_Cs, stacked
 from ogive.estimators.solving import solve, solve_path, thread_limit, warn_unless_converged
 from ogive.inputs import Training, read_training
+from ogive.size_limit import require_room_for
 
 
 class LogisticRegressionCV(LinearClassifier):
@@ -110,7 +112,7 @@ class LogisticRegressionCV(LinearClassifier):
         folds = list(check_cv(self.cv, labels, classifier=True).split(X, labels, **split_params))
         if not folds:
             raise ValueError("cv gave no splits. If it is a generator that was used up, pass a list instead.")
-        Cs = self._grid()
+        Cs = self._grid(len(folds) * len(ratios) * prod(training.loss.shape))
         net = make_net(training.columns, 0.0, self.standardize, self.penalty_factor, self.bounds)
         nets = [replace(net, l1_ratio=ratio) for ratio in ratios]
         settings = make_settings(self.tol, self.max_iter, self.verbose - 1 if self.verbose else 0)
@@ -159,12 +161,13 @@ class LogisticRegressionCV(LinearClassifier):
         """`1 / Cs_`."""
         return 1 / self.Cs_
 
-    def _grid(self) -> Array:
+    def _grid(self, coefficients_for_each: int) -> Array:
         Cs = self.Cs
         if is_unset(Cs, 10):
             Cs = 1 / np.array(self.alphas, dtype=np.float64) if np.ndim(self.alphas) else self.alphas
         elif not is_unset(self.alphas, 10):
             raise ValueError("You must set either 'alphas' or 'Cs', which are 1 / alphas, but not both.")
+        require_room_for((len(Cs) if np.ndim(Cs) else int(Cs)) * coefficients_for_each)
         return finite_Cs(Cs) if np.ndim(Cs) else np.logspace(-4, 4, Cs)
 
     @property

@@ -1,6 +1,7 @@
 """Fits for a whole sequence of penalties."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ogive.engine import Array, Fit
 from ogive.estimators.parameters import check_parameters, make_net, make_settings
 from ogive.estimators.solving import solve_path, warn_unless_converged
 from ogive.inputs import Columns, read_training
+from ogive.size_limit import require_room_for
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ def regularization_path(
             "span shapes a grid that is taken from the data. Leave it out, or give Cs as a count."
         )
     training = read_training(X, y, sample_weight, offset, class_weight, fit_intercept, allow_partitions=True)
+    require_room_for((len(Cs) if np.ndim(Cs) else int(Cs)) * prod(training.loss.shape))
     net = make_net(training.columns, l1_ratio or 0.0, standardize, penalty_factor, bounds)
     settings = make_settings(tol, max_iter, verbose)
     with training.columns.naming_bad_values():

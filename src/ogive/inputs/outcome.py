@@ -86,7 +86,7 @@ def check_classes(classes: Array, n_rows: int) -> None:
         )
     if len(classes) > MOST_CLASSES:
         raise ValueError(
-            f"y has {len(classes)} classes, and the limit is {MOST_CLASSES}. Merge the rare ones."
+            f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Merge the rare ones."
         )
 
 

@@ -8,6 +8,7 @@ from ogive.engine import Array, Loss
 from ogive.inputs.columns import Columns
 from ogive.inputs.outcome import Outcome, read_offset, read_outcome, read_weights
 from ogive.inputs.predictors import read_predictors
+from ogive.size_limit import require_room_for
 
 
 @dataclass
@@ -47,4 +48,5 @@ def read_training(
         outcome.likelihood(weights),
         read_offset(offset, predictors.n_rows, outcome.n_outputs),
     )
+    require_room_for(loss.shape[0] * loss.shape[1])
     return Training(loss, predictors.columns, outcome, sample_weight)

@@ -26,6 +26,7 @@ from ogive.model.options import PENALISED, Options
 from ogive.model.record import Search
 from ogive.model.variables import Array
 from ogive.separability import Separation, SeparationUndecidedError, find_separation, fit_unpenalised
+from ogive.size_limit import require_room_for
 from ogive.tables import Kind
 from ogive.tables.errors import listed, quoted
 
@@ -114,6 +115,7 @@ class Recipe:
     def _encoded(self, observations: Observations, whole: Fitted | None) -> Fitted:
         values, totals = observations.values, observations.totals
         schema = learn_schema(self.terms, self.variables, values, totals, self.offset, whole is not None)
+        require_room_for(schema.size * (len(observations.outcome.classes) - 1), ModelError)
         if whole is not None and schema == whole.schema:
             schema, matrix, unscorable = whole.schema, whole.matrix, whole.unscorable
         else:

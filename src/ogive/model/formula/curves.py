@@ -10,6 +10,7 @@ from ogive.model.formula.bases import Piecewise
 from ogive.model.variables import Array
 
 _EXTRAPOLATIONS = ("linear", "extend", "clip", "zero", "na", "raise")
+MOST_KNOTS, MOST_DEGREE = 500, 50
 
 
 def quantiles(x: Array, weights: Array, shares: Array) -> Array:
@@ -27,8 +28,7 @@ def quantiles(x: Array, weights: Array, shares: Array) -> Array:
 
 def poly(x: Array, weights: Array, /, degree: int = 1, raw: bool = False) -> Piecewise:
     """Orthonormal polynomials, by their three-term recurrence."""
-    if degree < 1 or degree != int(degree):
-        raise ValueError("the degree must be a whole number from 1")
+    _check_degree(degree, least=1)
     table = np.eye(degree + 1)
     if raw:
         return Piecewise(tuple(map(str, range(degree))), (), (0.0,), _nested(table[None, :, 1:]))
@@ -62,6 +62,7 @@ def bs(
     """B-splines."""
     from scipy.interpolate import BSpline
 
+    _check_degree(degree, least=0)
     least = degree + include_intercept
     count = 0 if df is None and knots is None else knot_count(df, knots, least)
     breaks = _breaks(x, weights, count, knots, lower_bound, upper_bound)
@@ -138,11 +139,18 @@ def _piecewise_values(spline: Any, x: Array, is_cyclic: bool) -> Array:
     return spline(inside) + (x - inside)[:, None] * spline(inside, 1)
 
 
+def _check_degree(degree: int, least: int) -> None:
+    if not least <= degree <= MOST_DEGREE or degree != int(degree):
+        raise ValueError(f"the degree must be a whole number from {least} to {MOST_DEGREE}")
+
+
 def knot_count(df: int | None, knots: Sequence[float] | None, least: int) -> int:
     if (df is None) == (knots is None):
         raise ValueError("give either df or knots")
     if df is not None and df < max(least, 1):
         raise ValueError(f"df must be at least {max(least, 1)}")
+    if (np.size(knots) if knots is not None else df or 0) > MOST_KNOTS:
+        raise ValueError(f"a spline is limited to {MOST_KNOTS} knots or degrees of freedom")
     return 0 if df is None else df - least
 
 

@@ -31,6 +31,8 @@ from ogive.tables import Kind
 from ogive.tables.errors import listed, quoted
 
 MOST_COLUMNS = 5_000_000
+# A term falls into 2 ** categories pieces, and a matrix of contrasts is square.
+MOST_CROSSED, MOST_CONTRASTED = 10, 2000
 
 
 def learn_schema(
@@ -49,6 +51,14 @@ def schema_from(learner: "Learner", terms: Terms, offset: str | None) -> Schema:
     sources = terms.sources
     factors = tuple(learner.factor(source) for source in sources)
     places = {source: at for at, source in enumerate(sources)}
+    for term in terms.terms:
+        if (
+            len(term) > MOST_CROSSED
+            and sum(factors[places[each]].spans_intercept for each in term) > MOST_CROSSED
+        ):
+            raise ModelError(
+                f"A term crosses more than {MOST_CROSSED} categories. Join some into one column."
+            )
     spanned: set[frozenset[Part]] = {frozenset()} if terms.has_intercept else set()
     learned = []
     for term in terms.terms:
@@ -212,6 +222,8 @@ def _contrasted(levels: tuple[str, ...], contrasts: Any) -> Levels:
 
     if isinstance(contrasts, str):
         raise ValueError(f"to choose the reference level, write reference={contrasts!r}")
+    if len(levels) > MOST_CONTRASTED:
+        raise ValueError(f"contrasts are limited to {MOST_CONTRASTED:,} levels. Use a reference level")
     if not isinstance(contrasts, codings.Contrasts):
         contrasts = codings.CustomContrasts(contrasts)
     matrix = np.asarray(contrasts.get_coding_matrix(list(levels)), dtype=np.float64)

@@ -111,8 +111,15 @@ class Formula:
     def _parse(self, code: str, columns: Iterable[str]) -> tuple[Any, Any]:
         import formulaic
 
+        from ogive.model.formula.expansion import bounded_parser
+
+        context = {"__formulaic_variables_available__": [*columns]}
         try:
-            parsed: Any = formulaic.Formula(code, _context={"__formulaic_variables_available__": [*columns]})
+            parsed: Any = formulaic.Formula(code, _parser=bounded_parser(), _context=context)
+        except RecursionError:
+            raise ModelError(
+                "A term nests over about 300 operations. Add it to the data as a column."
+            ) from None
         except (formulaic.errors.FormulaicError, SyntaxError) as error:
             cause = _PLACEHOLDER.sub(self._backticked, str(error).splitlines()[0]).rstrip(".")
             raise ModelError(f"Cannot read the formula {quoted(self.text)}: {cause}. {_EXAMPLE}") from error
