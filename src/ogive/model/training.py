@@ -12,8 +12,9 @@ from ogive.engine.inference import Profile
 from ogive.model.data.observations import Observations
 from ogive.model.data.splits import default_shares, splits
 from ogive.model.errors import ModelError
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.estimation.kinds import within_set_chances
-from ogive.model.estimation.recipe import Fitted, Recipe
+from ogive.model.estimation.recipe import Recipe
 from ogive.model.inference.wald import Profiled
 from ogive.model.options import check_level, check_seed, check_split
 from ogive.model.prediction.evaluation import Cases, Evaluation

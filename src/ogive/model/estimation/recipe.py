@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -10,22 +10,23 @@ import numpy as np
 
 from ogive import engine
 from ogive.engine import Binomial, Dense, Design, Loss, Multinomial, Settings
-from ogive.engine.inference import Information, against_baseline, fit_firth, flic, redundant_columns
+from ogive.engine.inference import against_baseline, fit_firth, flic, redundant_columns
 from ogive.engine.inference.surface import MOST_ITERATIONS
 from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError, argument, counted
 from ogive.model.estimation import kinds
 from ogive.model.estimation.feasibility import against_firth, refusal_at_a_glance
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.estimation.matrix import Matrix, build_matrix
 from ogive.model.estimation.penalised import elastic_net, search_strength
-from ogive.model.formula.encoding import Encoder, with_offset
+from ogive.model.formula.encoding import Encoder
 from ogive.model.formula.learning import learn_schema
 from ogive.model.formula.parsing import Terms
 from ogive.model.formula.schema import Schema
 from ogive.model.options import PENALISED, Options
 from ogive.model.record import Search
 from ogive.model.variables import Array
-from ogive.separability import Separation, SeparationUndecidedError, find_separation, fit_unpenalised
+from ogive.separability import SeparationUndecidedError, find_separation, fit_unpenalised
 from ogive.size_limit import require_room_for
 from ogive.tables import Kind
 from ogive.tables.errors import listed, quoted
@@ -34,60 +35,6 @@ _EXTREME = 1e140
 _MANY_COEFFICIENTS = 1000
 _ROWS_FOR_EACH_COLUMN, _SLOW_GRAM = 100, 10_000_000
 FOR_TABLES, _FOR_PREDICTION = Settings(tol=1e-7), Settings()
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """One fit, with what inference needs to go on from it.
-
-    Attributes:
-        unscorable: The rows, all of zero weight, that the schema cannot encode.
-        loss: On the columns that were fitted; `rows` gives the schema's row for each of its coefficients.
-        result: What the solver of the method returned. Its `coef` belongs to `loss`.
-        coef: For prediction, in the schema's order, with a column for each class after the first.
-        separation: The verdict on the columns `separation_rows`, if the method needed one.
-        refusal: Why "auto" could use neither maximum likelihood nor Firth's method.
-    """
-
-    observations: Observations
-    schema: Schema
-    matrix: Matrix
-    unscorable: Array
-    loss: Loss
-    rows: Array
-    method: str = ""
-    result: Any = None
-    coef: Any = None
-    separation: Separation | None = None
-    separation_rows: Any = None
-    refusal: str | None = None
-    C: float | None = None
-    search: Search | None = None
-
-    @property
-    def height(self) -> int:
-        """The schema's rows, and after them any thresholds."""
-        return self.schema.size + self.observations.outcome.n_thresholds
-
-    @cached_property
-    def information(self) -> Information:
-        """On separated data, maximum likelihood has only that of the rows that remain uncertain."""
-        return self.result.information if self.method == "mle" else Information(self.loss, self.result.coef)
-
-    def in_schema_order(self, table: Array, fill: float = 0.0) -> Array:
-        """Spread an array with a row for each fitted coefficient over the schema's rows."""
-        out = np.full((self.height, *table.shape[1:]), fill)
-        out[self.rows] = table
-        return out
-
-    def flat_rows(self) -> Array:
-        """The place of each fitted coefficient among the schema's, both flattened."""
-        width = self.coef.shape[1]
-        return (self.rows[:, None] * width + np.arange(width)).ravel()
-
-    def scores(self) -> Array:
-        n_classes = len(self.observations.outcome.classes)
-        return with_offset(self.matrix.scores(self.coef), self.schema, self.observations.values, n_classes)
 
 
 @dataclass(frozen=True)

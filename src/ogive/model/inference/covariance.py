@@ -9,7 +9,7 @@ from scipy.special import expit, xlogy
 from ogive.engine.inference import Information
 from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError
-from ogive.model.estimation.recipe import Fitted
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.record import Account
 from ogive.model.variables import Array
 

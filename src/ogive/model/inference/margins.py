@@ -11,7 +11,7 @@ import pandas as pd
 
 from ogive.engine import own_threads
 from ogive.model.errors import ModelError
-from ogive.model.estimation.recipe import Fitted
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.formula.encoding import Encoder
 from ogive.model.formula.schema import Block
 from ogive.model.inference.wald import delta_errors, wald_columns
@@ -221,6 +221,8 @@ class _OrderedMargins:
 
 def _interpolated(function: Callable[[float], Array], points: Array) -> Array:
     """`function` at each point, from its values at a few nodes wherever the points crowd."""
+    if len(points) <= _NODES:
+        return np.array([function(point) for point in points])
     chebyshev = np.polynomial.chebyshev
     panels = np.floor((points - points.min()) / _PANEL)
     parts, places = [], []

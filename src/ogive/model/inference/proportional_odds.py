@@ -13,7 +13,7 @@ from ogive.engine import Dense, Design, own_threads
 from ogive.engine.designs.base import Rows
 from ogive.engine.inference.rows import dense_rows
 from ogive.model.errors import ModelError
-from ogive.model.estimation.recipe import Fitted
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.prediction.scoring import ordered_probabilities
 from ogive.model.variables import Array
 

@@ -13,7 +13,7 @@ from ogive.engine.inference import against_baseline
 from ogive.engine.set_loss import SetLoss
 from ogive.model.data.observations import Observations
 from ogive.model.data.preparation import Prepared
-from ogive.model.estimation.recipe import Fitted
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.inference.covariance import covariance
 from ogive.model.inference.proportional_odds import quick_test
 from ogive.model.options import PENALISED, Options

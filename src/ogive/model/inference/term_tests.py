@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
 from ogive.model.errors import ModelError
-from ogive.model.estimation.recipe import Fitted
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.progress import steps
 from ogive.model.record import Record
 from ogive.model.variables import Array

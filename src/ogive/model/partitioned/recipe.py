@@ -13,11 +13,11 @@ from ogive.engine.partitions import Partitions, partitioned_loss
 from ogive.model.data.rows import observe
 from ogive.model.data.splits import shares_for
 from ogive.model.errors import ModelError, argument
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.estimation.matrix import Matrix, build_matrix, layout
 from ogive.model.estimation.penalised import search_on
 from ogive.model.estimation.recipe import (
     FOR_TABLES,
-    Fitted,
     Recipe,
     finished,
     loss_on,

@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 from ogive.engine import Dense, Loss, own_threads
 from ogive.engine.inference import Information
 from ogive.engine.inference.baseline import gradient_in_table
-from ogive.model.estimation.recipe import Fitted
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.formula.curves import ns
 from ogive.model.formula.expressions import Column, evaluate
 from ogive.model.formula.parsing import backticked

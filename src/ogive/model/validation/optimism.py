@@ -11,7 +11,7 @@ from ogive.engine import Binomial, Loss, Multinomial, own_threads
 from ogive.engine.threads import run_tasks
 from ogive.model.data.observations import Observations
 from ogive.model.errors import ModelError
-from ogive.model.estimation.recipe import Fitted
+from ogive.model.estimation.fitted import Fitted
 from ogive.model.prediction.evaluation import Evaluation
 from ogive.model.progress import steps
 from ogive.model.training import Training
