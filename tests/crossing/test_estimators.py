@@ -129,7 +129,7 @@ def check(problem, request):
         assert softmax_gain(X, counts, slopes, scores, net, request.fit_intercept) < MOST_GAIN, C
 
 
-@pytest.mark.parametrize("seed", seeds(120))
+@pytest.mark.parametrize("seed", [*seeds(120), 2352])
 def test_any_combination(seed):
     check(drawn(Problem, PROBLEMS, seed), drawn(Request, REQUESTS, seed))
 

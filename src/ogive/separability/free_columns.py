@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ogive.engine import Array, Fit, Loss, Penalty, Settings, fit_path, own_threads
+from ogive.engine.extremes import EXTREME
 from ogive.engine.partitions import PartitionedLoss
 from ogive.engine.penalty import L1, L2, LOWER, UPPER
 from ogive.separability.inequalities import has_beaten_rivals, inequalities_of
@@ -36,11 +37,23 @@ class FreeSeparation:
         fits = [Fit(zeros, 1, True)] * len(order)
         if remaining.likelihood.weights.any():
             start = zeros if has_beaten_rivals(remaining) else None
-            fits = fit_path(remaining, self.penalty, [1 / Cs[at] for at in order], settings, start)
+            fits = fit_path(
+                remaining, self._anchored(remaining, max(Cs)), [1 / Cs[at] for at in order], settings, start
+            )
         with own_threads(), np.errstate(all="ignore"):
             direction = self._within_bounds(system.as_coef(np.atleast_2d(self.separation.direction).T))
             fits = [replace(each, coef=far_along(system, self.strict, each.coef, direction)) for each in fits]
         return [fits[place] for place in np.argsort(order)]
+
+    def _anchored(self, remaining: Loss, C: float) -> Penalty:
+        """With a ridge on the separating columns that no remaining row sets. It only makes the fit unique."""
+        columns, weights = np.sort(self.separation.columns), remaining.likelihood.weights
+        part = remaining.design.select(columns)
+        low, high = part.take(np.flatnonzero(weights)).column_range()
+        terms = self.penalty.terms.copy()
+        ridge = C * weights.sum() * np.minimum(part.reach[1:], EXTREME) ** 2
+        terms[L2, columns + 1] = np.where((low == 0) & (high == 0), ridge, 0.0)
+        return replace(self.penalty, terms=terms)
 
     def _within_bounds(self, direction: Array) -> Array:
         signs = _allowed_signs(self.penalty)[:, None]
