@@ -23,10 +23,14 @@ _SECONDS_IN_A_DAY = 86400.0
 _CHAINS = ("logical_and", "logical_or")
 
 
-def number(value: float) -> Sql:
+def digits(value: float) -> str:
     """With an exponent, since engines read 0.1 as a decimal and round products of those."""
     text = repr(float(value) + 0.0)
-    return exp.Literal(this=text if "e" in text else f"{text}e0", is_string=False)
+    return text if "e" in text else f"{text}e0"
+
+
+def number(value: float) -> Sql:
+    return exp.Literal(this=digits(value), is_string=False)
 
 
 def column(name: str) -> Sql:

@@ -24,6 +24,7 @@ from ogive.model.sql.arithmetic import (
     bounded_exp,
     case,
     column,
+    digits,
     number,
     source,
 )
@@ -56,10 +57,9 @@ def _query(record: Record, dialect: str, table: str, keep: list[str]) -> str:
     writer = partial(
         sqlglot.Dialect.get_or_raise(dialect).generator, unsupported_level=sqlglot.ErrorLevel.RAISE
     )
-    select = partial(_select, partial(writer().generate, copy=False))
-    builder = _Builder(
-        record, Translator(record.schema.variables, dialect, record.conventions.missing_numbers)
-    )
+    write = partial(writer().generate, copy=False)
+    translator = Translator(record.schema.variables, dialect, record.conventions.missing_numbers)
+    select, builder = partial(_select, write), _Builder(record, translator, write)
     kept = {f"kept_{at}": source(name) for at, name in enumerate(keep)}
     steps = {"ogive_inputs": select(kept | builder.inputs(), _table(table))}
     before = "ogive_inputs"
@@ -109,9 +109,16 @@ def _label(value: Label) -> Sql:
 
 
 class _Builder:
-    def __init__(self, record: Record, translator: Translator) -> None:
+    """Plain columns and categories hold nearly all coefficients, so their terms are joined as text.
+
+    sqlglot still writes each name and level, but a node for each coefficient would take ten times as long.
+    """
+
+    def __init__(self, record: Record, translator: Translator, write: Callable[[Sql], str]) -> None:
         self._record, self._schema, self._translator = record, record.schema, translator
         self._names = {factor.name: f"x{at}" for at, factor in enumerate(self._schema.factors)}
+        self._write, self._quoted = write, {name: write(column(own)) for name, own in self._names.items()}
+        self._keys: dict[str, list[tuple[str, int]]] = {}
         self._classes = range(len(record.outcome.classes))
 
     def inputs(self) -> dict[str, Sql]:
@@ -163,6 +170,8 @@ class _Builder:
 
     def _block(self, block: Block, coef: Array) -> Sql:
         """Levels choose first, so that a row computes only its own branch."""
+        if block.is_plain_number:
+            return exp.Var(this=f"{self._quoted[block.parts[0][0].name]} * {digits(coef[0])}")
         table = coef.reshape([factor.width(reduced) for factor, reduced in block.parts], order="F")
         ranks = [{Levels: 0, Piecewise: 2}.get(type(factor.basis), 1) for factor, _ in block.parts]
         order = np.argsort(ranks, kind="stable")
@@ -176,10 +185,7 @@ class _Builder:
         if basis is None:
             return exp.Mul(this=x, expression=self._product(rest, table[0]))
         if isinstance(basis, Levels):
-            branches = [
-                (key, self._product(rest, own)) for key, own in self._by_level(factor, reduced, table)
-            ]
-            return case(branches, subject=x)
+            return self._by_level(factor, reduced, rest, table)
         pieces = basis.table[:, :, int(reduced) :]
         if not rest:
             return _piecewise(basis, pieces @ table, x)
@@ -189,16 +195,28 @@ class _Builder:
             [binary(exp.Mul, f, self._product(rest, own)) for f, own in zip(curves, table, strict=True)],
         )
 
-    def _by_level(self, factor: Factor, reduced: bool, table: Array) -> list[tuple[Sql, Array]]:
+    def _by_level(
+        self, factor: Factor, reduced: bool, rest: Sequence[tuple[Factor, bool]], table: Array
+    ) -> Sql:
         basis = factor.basis
         assert isinstance(basis, Levels)
         if reduced and basis.contrasts is not None:
             table = np.tensordot(basis.contrasts, table, axes=1)
         elif reduced:
             table = np.insert(table, basis.reference, 0.0, axis=0)
-        if not self._translator.is_text(factor.expression):
-            return [(number(float(level)), own) for level, own in zip(basis.levels, table, strict=True)]
-        return [(exp.Literal.string(form), table[at]) for form, at in spellings(basis.levels).items()]
+        values = [self._write(self._product(rest, own)) if rest else digits(own) for own in table]
+        branches = " ".join(f"WHEN {key} THEN {values[at]}" for key, at in self._keys_of(factor, basis))
+        return exp.Var(this=f"CASE {self._quoted[factor.name]} {branches} END")
+
+    def _keys_of(self, factor: Factor, basis: Levels) -> list[tuple[str, int]]:
+        """The SQL of each value that stands for a level, with the level's place."""
+        if factor.name not in self._keys:
+            self._keys[factor.name] = (
+                [(self._write(exp.Literal.string(form)), at) for form, at in spellings(basis.levels).items()]
+                if self._translator.is_text(factor.expression)
+                else [(digits(float(level)), at) for at, level in enumerate(basis.levels)]
+            )
+        return self._keys[factor.name]
 
 
 def _softmax(scores: dict[str, Sql]) -> dict[str, dict[str, Sql]]:
