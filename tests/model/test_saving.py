@@ -50,6 +50,16 @@ def test_a_file_holds_no_rows_and_says_what_needs_them(tmp_path):
             ask()
 
 
+def test_a_firth_model_saved_without_profiles_gives_wald_tables(tmp_path, monkeypatch):
+    monkeypatch.setattr("ogive.model.model._QUICK_PROFILE", 0)
+    model = ogive.fit("y ~ age", people(), method="firth")
+    model.save(tmp_path / "model.json")
+    with pytest.warns(UserWarning, match="Wald figures"):
+        assert_frame_equal(
+            ogive.load(tmp_path / "model.json").coefficients(), model.coefficients(interval="wald")
+        )
+
+
 def test_a_version_1_file_still_loads():
     """The file holds `y ~ bs(age, df=4) + sex * np.log(dose) + site`, fitted to `people()`."""
     import statsmodels.formula.api as smf

@@ -298,6 +298,9 @@ class Model(Predictor):
             )
             warnings.warn(message, stacklevel=3)
             return None
+        if interval is None and self._training is None and self._saved_profile is None:
+            warnings.warn("These are Wald figures, as this model was saved without profiles.", stacklevel=3)
+            return None
         return self.training("This profile interval (unlike interval='wald')").profiled(level)
 
     def _summary_table(self) -> tuple[pd.DataFrame, bool]:
