@@ -28,6 +28,19 @@ def firthmodels_check(data, _):
     return lambda: detect_separation(*data)
 
 
+def ogive_limit(data, _):
+    import ogive
+
+    return lambda: ogive.LogisticRegression(C=np.inf).fit(*data)
+
+
+def lbfgs_limit(data, _):
+    """At its default tolerance it stops with some rows still on the wrong side."""
+    from sklearn.linear_model import LogisticRegression
+
+    return lambda: LogisticRegression(C=np.inf, tol=1e-6, max_iter=1000).fit(*data)
+
+
 def ogive_firth(data, _):
     import pandas as pd
 
@@ -52,6 +65,12 @@ WORKLOADS = [
             {"ogive": ogive_check, "firthmodels": firthmodels_check},
         )
         for kind in ("none", "quasi-complete", "complete")
+    ),
+    Workload(
+        "separation: fit of the limit, 100k x 300",
+        2,
+        lambda: separated("complete", p=300),
+        {"ogive": ogive_limit, "lbfgs": lbfgs_limit},
     ),
     Workload(
         "firth: profile intervals, 20k x 30",
