@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import scipy.signal
 import scipy.sparse
 
 BENCH = Path(__file__).resolve().parents[2] / "shared" / "bench"
@@ -21,7 +22,8 @@ def gaussian(n, p, correlation=0.0, classes=2, informative=None, seed=0):
     random = np.random.default_rng(seed)
     X = random.standard_normal((n, p))
     if correlation:
-        X = X @ np.linalg.cholesky(correlation ** np.abs(np.subtract.outer(np.arange(p), np.arange(p)))).T
+        X[:, 0] /= np.sqrt(1 - correlation**2)
+        X = scipy.signal.lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], X)
     slopes = random.standard_normal(p if classes == 2 else (p, classes))
     slopes[random.permutation(p)[informative or p :]] = 0
     scores = X @ slopes
@@ -93,8 +95,8 @@ def binary_text(n=25_000, p=45_000, seed=0):
 
 
 def one_hot(X):
-    """A frame as a sparse matrix, in column order and then level order. Anything else as it is."""
-    if not isinstance(X, pd.DataFrame):
+    """A frame with categories as a sparse matrix, in column and then level order. Others stay as they are."""
+    if not isinstance(X, pd.DataFrame) or all(kind.kind == "f" for kind in X.dtypes):
         return X
     blocks = []
     for _, column in X.items():

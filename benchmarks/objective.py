@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 
 def objective(X, y, coef, intercept, C, l1_ratio=0.0):
     coef = np.atleast_2d(np.asarray(coef, dtype=np.float64))
-    scores = X @ coef.T + np.ravel(intercept)
+    scores = (X.to_numpy() if hasattr(X, "to_numpy") else X) @ coef.T + np.ravel(intercept)
     if len(coef) == 1:
         loss = np.logaddexp(0, np.where(y == 1, -scores[:, 0], scores[:, 0])).sum()
     else:
