@@ -6,6 +6,9 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 
 from ogive.engine import Codes, Dense, Stacked
+from ogive.engine.designs.coarse import Coarse
+from ogive.engine.fused import binomial_sweep
+from ogive.engine.products import add_product
 
 ROWS = 203
 
@@ -90,6 +93,41 @@ def test_products(case, n_outputs):
         assert_allclose(design.squares(residual), (Z * Z).T @ residual)
 
 
+def test_the_fused_sweep(case):
+    design, _, Z, _ = case
+    coef, (weights, offset) = some_coef(design, 1), draw(2, ROWS)
+    _, gradient, scores = binomial_sweep(design, coef, None, weights, offset[:, None])
+    assert_allclose(scores[:, 0], Z @ coef[:, 0] + offset)
+    assert_allclose(gradient, Z.T @ (weights[:, None] * scores), atol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 300, 3), (13, 40, 17), (200, 9, 131), (7, 70, 2100)])
+def test_matrix_products_of_every_edge_size(dtype, shape):
+    m, k, n = shape
+    random = np.random.default_rng(0)
+    # Whole numbers make every product exact, and the border shows any write past the end.
+    left, right = (random.integers(-4, 5, size).astype(dtype) for size in ((k, m), (k, n)))
+    framed = np.ones((m + 1, n + 1), dtype)
+    add_product(left.T, right, framed[:m, :n])
+    assert (framed == 1 + np.pad(left.T @ right, (0, 1))).all()
+    gram = np.zeros((n, n), dtype)
+    add_product(right.T, right, gram, base=np.zeros((1, n), dtype), upper=True)
+    assert (np.triu(gram) == np.triu(right.T @ right)).all()
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("order", "CF")
+def test_a_coarse_copy_is_close_in_any_units(intercept, order):
+    X = np.asarray((draw(ROWS, 9) + 0.3) * np.geomspace(1e-40, 1e40, 9), order=order)
+    design, weights = Dense(X, intercept), draw(ROWS)
+    Z = np.column_stack((np.full(ROWS, float(intercept)), X - design.centre))
+    direction = some_coef(design, 1) / np.append(1, X.std(axis=0))[:, None]
+    coarse = Coarse(design)
+    assert_allclose(coarse.product(weights, direction), Z.T @ (weights[:, None] * Z @ direction), rtol=2e-3)
+    assert_allclose(np.hstack(coarse.moments(weights)).T, [weights @ Z, weights @ Z**2], rtol=2e-3)
+
+
 @pytest.mark.parametrize("count", [1, 3, 15])
 @pytest.mark.parametrize("sample", [None, np.arange(3, ROWS, 4)], ids=["all rows", "sample"])
 def test_grams(case, count, sample):
@@ -107,6 +145,9 @@ def test_copies(case):
     assert_allclose(design.select(columns).scores(coef[kept]), Z[:, kept] @ coef[kept])
     assert_allclose(design.divided(scale).scores(coef), Z / np.append(1, scale) @ coef)
     assert_allclose(design.to_sparse().toarray(), Z[:, 1:])
+    lines = design.to_lines(columns=columns)
+    assert_allclose(lines[:, :ROWS], Z[:, kept].T)
+    assert not lines[:, ROWS:].any()
     raw = design.to_raw(coef)
     assert_allclose(raw[0] + X @ raw[1:], Z @ coef, atol=1e-10)
     assert_allclose(design.from_raw(raw), coef, atol=1e-10)

@@ -1,5 +1,6 @@
 """The one way in which hot loops are compiled."""
 
+import inspect
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -7,15 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Kernel = Callable[..., Any]
 
+_REORDER = {"reassoc", "contract", "nsz"}
+
 
 def kernel(function: Kernel) -> Kernel:
     """Compile a loop whose sums may be reordered, and so vectorised. NaN and infinity still propagate."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, fastmath=_REORDER)
 
 
 def ordered_kernel(function: Kernel) -> Kernel:
@@ -26,6 +31,26 @@ def ordered_kernel(function: Kernel) -> Kernel:
 def inlined(function: Kernel) -> Kernel:
     """Compile a scalar formula that must melt into its callers' loops for them to vectorise."""
     return _compile(function, fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)
+
+
+def inlined_sums(function: Kernel) -> Kernel:
+    """As `inlined`, for sums that may be reordered."""
+    return _compile(function, fastmath=_REORDER, forceinline=True, no_cpython_wrapper=True)
+
+
+def helper(function: Kernel) -> Kernel:
+    """A kernel that only other kernels call, and that allocates nothing."""
+    return _compile(function, fastmath=_REORDER, no_cpython_wrapper=True, _nrt=False)
+
+
+def roomless_kernel(function: Kernel) -> Kernel:
+    """A kernel that is given all its memory. Without counts of references, it compiles far sooner."""
+    return _compile(function, fastmath=_REORDER, _nrt=False)
+
+
+def compilable(function: Kernel) -> Kernel:
+    """A plain function that kernels may call as well."""
+    return register_jitable(error_model="numpy")(function)
 
 
 def template(function: Kernel) -> Kernel:
@@ -40,6 +65,12 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def aligned(shape: tuple[int, int], dtype: Any, make: Kernel = np.empty) -> Array:
+    """An array that starts a cache line, so that no load of a register straddles two."""
+    room = make(shape[0] * shape[1] * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % 64)
+
+
 def _compile(function: Kernel, **options: Any) -> Kernel:
     # Numba notices edits to a cached kernel's own file only, so the cache's name covers its callees' too.
     callees: list[Any] = [function.__globals__.get(name) for name in function.__code__.co_names]
@@ -47,8 +78,10 @@ def _compile(function: Kernel, **options: Any) -> Kernel:
     for callee in callees:
         if isinstance(callee, numba.core.dispatcher.Dispatcher):
             stamp = zlib.crc32(callee.py_func.__qualname__.encode(), stamp)
-        elif hasattr(callee, "__wrapped__"):  # an intrinsic
-            stamp = zlib.crc32(b"%d" % _checksum(callee.__wrapped__.__code__.co_filename), stamp)
+        elif inspect.isfunction(plain := inspect.unwrap(callee)):  # compilable, or an intrinsic
+            stamp = zlib.crc32(b"%d" % _checksum(plain.__code__.co_filename), stamp)
+        elif inspect.ismodule(callee) and callee.__name__.startswith("ogive"):
+            stamp = zlib.crc32(b"%d" % _checksum(callee.__file__), stamp)
     function.__qualname__ += f"_{stamp:08x}"
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:

@@ -6,23 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ogive.engine.compilation import Array
-from ogive.engine.designs.cuts import neutral_coef
+from ogive.engine.direct import descend_directly, suits_direct
 from ogive.engine.extremes import EXTREME, taming_scale
 from ogive.engine.likelihoods import Multinomial
 from ogive.engine.loss import Loss, Point
-from ogive.engine.penalty import LOWER, Penalty
-from ogive.engine.solvers.choice import choose_stepper
-from ogive.engine.solvers.newton import Settings, minimise
+from ogive.engine.penalty import Penalty
+from ogive.engine.rounding import descend_on_rounded
+from ogive.engine.row_space import RowSpace, suits_row_space
+from ogive.engine.solvers.newton import Descent, Settings
 from ogive.engine.solvers.path import follow_path
 from ogive.engine.solvers.quasi_newton import pass_cost
 from ogive.engine.solvers.working_set import follow_on_working_sets, needs_working_set
+from ogive.engine.starts import SMALL_PASS, centred_over_classes, first_point, given_coef, lead_in, null_coef
 from ogive.engine.threads import own_threads
 
 _DEFAULTS = Settings()
-# Below this many multiply-adds a pass, the last digits cost next to nothing.
-_SMALL_PASS = 1_000_000
-_PILOT_SHARE = 1 / 24
-_PILOT_ROWS_FOR_COEFFICIENT = 15
 # The score that stands for a class with no weight: its probability is lost in rounding.
 _ABSENT = -40.0
 
@@ -61,14 +59,26 @@ def fit_path(
     start: Array | None = None,
 ) -> list[Fit]:
     """Fit several multiples of a penalty, strongest first, each from the fit before it."""
-    if pass_cost(loss) < _SMALL_PASS and not settings.rough and settings.tol <= _DEFAULTS.tol:
-        settings = replace(settings, tol=min(settings.tol, 1e-7))
+    if pass_cost(loss) < SMALL_PASS and not settings.rough and settings.tol <= _DEFAULTS.tol:
+        tol = min(settings.tol, 1e-7 if len(strengths) <= 10 or pass_cost(loss) < SMALL_PASS / 3 else 1e-5)
+        settings = Settings(tol, settings.max_iter, settings.watch)
     # Overflow in a trial step is expected, and the results are checked.
-    with own_threads(), np.errstate(all="ignore"):
-        is_present = loss.likelihood.class_weights() > 0
-        if loss.design.has_intercept and not is_present.all():
-            return _fit_present_classes(loss, penalty, strengths, settings, is_present)
-        return _fit_all_classes(loss, penalty, strengths, settings, start)
+    with np.errstate(all="ignore"):
+        class_weights = loss.likelihood.class_weights()
+        if loss.design.has_intercept and not all(class_weights.tolist()):
+            with own_threads():
+                return _fit_present_classes(loss, penalty, strengths, settings, class_weights > 0)
+        fits = [
+            Fit(centred_over_classes(loss.design.to_raw(each.coef), penalty), each.n_iter, True)
+            for each in _take_fast_lane(loss, penalty, strengths, settings, start)
+        ]
+        if rest := strengths[len(fits) :]:
+            with own_threads():
+                start = fits[-1].coef if fits else start
+                fits += _fit_in_row_space(loss, penalty, rest, settings) or _fit_all_classes(
+                    loss, penalty, rest, settings, start
+                )
+        return fits
 
 
 def require_finite(low: Array, high: Array) -> None:
@@ -78,23 +88,46 @@ def require_finite(low: Array, high: Array) -> None:
         raise NonFiniteColumnError(int(bad[0]), bool(np.isnan(low[bad[0]])))
 
 
+def _take_fast_lane(
+    loss: Loss, penalty: Penalty, strengths: Sequence[float], settings: Settings, start: Array | None
+) -> list[Descent]:
+    """The first fits, if the problem is small or of middling size, and until one proves hard."""
+    if not penalty.is_smooth and needs_working_set(loss, penalty, len(strengths)):
+        return []
+    if not suits_direct(loss, penalty, settings, loss.shape[0], len(strengths)):
+        with own_threads():
+            return descend_on_rounded(loss, penalty, strengths, start, settings)
+    coef = null_coef(loss, penalty) if start is None else given_coef(loss, penalty, start)
+    return descend_directly(loss, penalty, strengths, coef, settings)
+
+
+def _fit_in_row_space(
+    loss: Loss, penalty: Penalty, strengths: Sequence[float], settings: Settings
+) -> list[Fit]:
+    if not (suits_row_space(loss, penalty, len(strengths)) and (rows := RowSpace(loss, penalty)).is_exact):
+        return []
+    fits = fit_path(rows.narrow, rows.unit, strengths, settings)
+    coefs = rows.widened([each.coef for each in fits])
+    return [replace(each, coef=coef) for each, coef in zip(fits, coefs, strict=True)]
+
+
 def _fit_all_classes(
     loss: Loss, penalty: Penalty, strengths: Sequence[float], settings: Settings, start: Array | None
 ) -> list[Fit]:
     in_working_sets = not penalty.is_smooth and needs_working_set(loss, penalty, len(strengths))
-    point = _first_point(loss, penalty.times(strengths[0]), start, with_pilot=not in_working_sets)
+    point = first_point(loss, penalty.times(strengths[0]), start, with_pilot=not in_working_sets)
     scale = _rescuing_scale(loss, penalty.times(strengths[-1]), point)
     if scale is not None:
         divided = loss.on_design(loss.design.divided(scale))
         fits = _fit_all_classes(divided, penalty.for_divided(scale), strengths, settings, None)
         return [replace(each, coef=each.coef / np.append(1.0, scale)[:, None]) for each in fits]
-    if not penalty.is_smooth and (lead_in := _lead_in(loss, penalty, point, strengths[0])):
+    if not penalty.is_smooth and (stronger := lead_in(loss, penalty, point, strengths[0])):
         *_, (coef, _, _) = _follow(
-            loss, penalty, lead_in, point, Settings(tol=0.01, rough=True), in_working_sets
+            loss, penalty, stronger, point, Settings(tol=0.01, rough=True), in_working_sets
         )
         point = loss.evaluate(loss.design.from_raw(coef))
     results = _follow(loss, penalty, strengths, point, settings, in_working_sets)
-    return [Fit(_centred_over_classes(coef, penalty), n_iter, done) for coef, n_iter, done in results]
+    return [Fit(centred_over_classes(coef, penalty), n_iter, done) for coef, n_iter, done in results]
 
 
 def _follow(
@@ -109,62 +142,6 @@ def _follow(
         return follow_on_working_sets(loss, penalty, strengths, point, settings)
     descents = follow_path(loss, penalty, strengths, point, settings)
     return ((loss.design.to_raw(each.coef), each.n_iter, each.converged) for each in descents)
-
-
-def _lead_in(loss: Loss, penalty: Penalty, point: Point, strength: float) -> list[float]:
-    """Stronger penalties to pass through, where more columns would enter than the rows can tell apart."""
-    entry = penalty.entry_strengths(point.gradient, loss.shape[1])[0]
-    entry = np.sort(entry[(entry > strength) & (entry < np.inf)])
-    if loss.shape[1] * len(entry) < loss.design.n_rows or entry[-1] < 100 * strength:
-        return []
-    first = entry[-1 - min(loss.design.n_rows // 20, len(entry) // 2)]
-    return np.geomspace(first, strength, 2 + int(np.log(first / strength)))[:-1].tolist()
-
-
-def _first_point(loss: Loss, penalty: Penalty, start: Array | None, with_pilot: bool) -> Point:
-    """The given start, or a fit to a sample of the rows, unless the model without slopes is better."""
-    null = penalty.clip(loss.null_coef() + neutral_coef(loss.design, loss.shape[1]))
-    coef: Array | None
-    if start is not None:
-        coef = penalty.clip(loss.design.from_raw(_centred_over_classes(start.copy(), penalty)))
-        if not loss.design.has_intercept:
-            coef[0] = 0.0
-    elif not with_pilot or (coef := _pilot(loss, penalty)) is None:
-        return loss.evaluate(null)
-    point = loss.evaluate(coef)
-    value = point.loss + penalty.value(coef)
-    weights = loss.likelihood.class_weights()
-    weights = weights[weights > 0]
-    if value <= weights @ np.log(weights.sum() / weights):  # the loss of the null model with no offset
-        return point
-    null_point = loss.evaluate(null)
-    return point if value < null_point.loss + penalty.value(null) else null_point
-
-
-def _pilot(loss: Loss, penalty: Penalty) -> Array | None:
-    n_rows, n_coef = loss.design.n_rows, loss.shape[0] * loss.shape[1]
-    size = max(n_rows * _PILOT_SHARE, _PILOT_ROWS_FOR_COEFFICIENT * n_coef, min(n_rows / 8, 8000), 2000)
-    if loss.stand_in is not None:
-        part, size = loss.stand_in, 10 * loss.stand_in.design.n_rows  # a pass is dear, so start closer
-    elif size > n_rows / 5 or pass_cost(loss) < _SMALL_PASS:
-        return None
-    else:
-        sample = loss.sample(size, loss.likelihood.rarity())
-        if not 0 < len(sample.rows) < n_rows / 3:
-            return None
-        part = loss.on_sample(sample)
-    # There is no point in solving the sample more exactly than it resembles the whole.
-    settings = Settings(tol=0.2 * (n_coef / size) ** 0.5, max_iter=30, rough=True)
-    point = _first_point(part, penalty, None, with_pilot=True)
-    return minimise(part, penalty, point, choose_stepper(part, penalty), settings).coef
-
-
-def _centred_over_classes(coef: Array, penalty: Penalty) -> Array:
-    """Make each row sum to zero over the classes wherever that does not raise the objective."""
-    if coef.shape[1] > 1:
-        is_free = (penalty.l1.ravel() == 0) & np.isinf(penalty.terms[LOWER:]).all(axis=0)
-        coef -= coef.mean(axis=1, keepdims=True) * is_free[:, None]
-    return coef
 
 
 def _fit_present_classes(

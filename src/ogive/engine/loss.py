@@ -8,7 +8,9 @@ import numpy as np
 
 from ogive.engine.compilation import Array, kernel
 from ogive.engine.designs import Design
-from ogive.engine.likelihoods import Curvature, Likelihood
+from ogive.engine.fused import binomial_sweep
+from ogive.engine.likelihoods import Binomial, Curvature, Likelihood
+from ogive.engine.likelihoods.binomial import BinomialCurvature
 from ogive.engine.sampling import Sample, draw_sample
 from ogive.engine.threads import run_tasks, split_rows
 from ogive.engine.vector_math import UNDERFLOW
@@ -27,6 +29,10 @@ class Point:
         return np.abs(self.scores).max()
 
 
+# Stands in for a point whose scores are not worth their memory.
+NO_POINT = Point(np.empty((0, 0)), np.nan, np.empty((0, 0)), np.empty((0, 0)))
+
+
 class Loss:
     """The negative log-likelihood as a function of the design's coefficients.
 
@@ -41,6 +47,11 @@ class Loss:
         self.shape = (design.n_columns + 1, likelihood.n_outputs)
 
     def evaluate(self, coef: Array) -> Point:
+        if type(self.likelihood) is Binomial:
+            return Point(
+                coef,
+                *binomial_sweep(self.design, coef, self.likelihood.y, self.likelihood.weights, self.offset),
+            )
         losses = {}
 
         def respond(rows: slice, scores: Array) -> Array:
@@ -63,16 +74,20 @@ class Loss:
 
     def hessian(self, curvature: Curvature, sample: Sample | None = None) -> Array:
         """Second derivatives with respect to `coef.ravel()`: exact, or estimated from a sample of rows."""
-        if sample is None:
-            return curvature.assemble(self.design.grams(curvature.gram_weights, curvature.n_grams))
+        return self.summed_hessian(curvature, sample, np.float64)
 
+    def summed_hessian(self, curvature: Curvature, sample: Sample | None, dtype: Any) -> Array:
         def weigh(rows: Any) -> Array:
-            inflation = sample.inflation[np.searchsorted(sample.rows, rows)]
-            return curvature.gram_weights(rows) * inflation[:, None]
+            weights = curvature.gram_weights(rows)
+            if sample is not None:
+                weights = weights * sample.inflation[np.searchsorted(sample.rows, rows), None]
+            return weights.astype(dtype, copy=False)
 
-        return curvature.assemble(self.design.grams(weigh, curvature.n_grams, sample.rows))
+        return curvature.assemble(self.design.grams(weigh, curvature.n_grams, sample and sample.rows))
 
     def hessian_product(self, curvature: Curvature, direction: Array) -> Array:
+        if type(curvature) is BinomialCurvature:
+            return binomial_sweep(self.design, direction, None, curvature.diagonal[:, 0])[1]
         moves = np.empty((self.design.n_rows, self.shape[1]), direction.dtype)
         return self.design.sweep(direction, moves, curvature.apply)
 

@@ -1,11 +1,10 @@
 """The elastic-net penalty and the bounds on the coefficients."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from ogive.engine.compilation import Array, kernel
+from ogive.engine.compilation import Array, kernel, roomless_kernel
 
 L1, L2, LOWER, UPPER = range(4)
 
@@ -33,13 +32,13 @@ class Penalty:
         terms[:, 0] = 0.0, 0.0, -np.inf, np.inf
         terms[L1, 1:], terms[L2, 1:] = l1, l2
         terms[LOWER, 1:], terms[UPPER, 1:] = bounds or (-np.inf, np.inf)
-        return cls(terms, bounds is not None, bounds is None and not l1.any())
+        return cls(terms, bounds is not None, bounds is None and not np.count_nonzero(l1))
 
-    @cached_property
+    @property
     def l1(self) -> Array:
         return self.terms[L1, :, None]
 
-    @cached_property
+    @property
     def l2(self) -> Array:
         return self.terms[L2, :, None]
 
@@ -60,7 +59,7 @@ class Penalty:
         return Penalty(terms, self.is_bounded, self.is_smooth)
 
     def value(self, coef: Array) -> float:
-        return _value(self.terms, coef)
+        return penalty_value(self.terms, coef.ravel(), coef.shape[1])
 
     def slope(self, coef: Array, gradient: Array, direction: Array, side: float) -> float:
         """The derivative of loss plus penalty along `direction`, just after (+1) or before (-1) `coef`."""
@@ -76,17 +75,17 @@ class Penalty:
 
         `gradient` may hold several gradients side by side; the result has a row for each.
         """
-        out = np.empty((gradient.shape[1] // n_outputs, len(gradient)))
-        _entry_strengths(self.terms, gradient, out)
+        out = np.zeros((gradient.shape[1] // n_outputs, len(gradient)))
+        _entry_strengths(self.terms, np.ascontiguousarray(gradient.T), out)
         return out
 
 
-@kernel
-def _value(terms: Array, coef: Array) -> float:
+@roomless_kernel
+def penalty_value(terms: Array, coef: Array, n_outputs: int) -> float:
     total = 0.0
-    for j in range(len(coef)):
-        for k in range(coef.shape[1]):
-            total += abs(coef[j, k]) * (terms[L1, j] + 0.5 * terms[L2, j] * abs(coef[j, k]))
+    for j in range(terms.shape[1]):
+        for at in range(j * n_outputs, (j + 1) * n_outputs):
+            total += abs(coef[at]) * (terms[L1, j] + 0.5 * terms[L2, j] * abs(coef[at]))
     return total
 
 
@@ -102,13 +101,11 @@ def _slope(terms: Array, coef: Array, gradient: Array, direction: Array, side: f
 
 
 @kernel
-def _entry_strengths(terms: Array, gradient: Array, out: Array) -> None:
-    n_outputs = gradient.shape[1] // len(out)
-    for j in range(len(gradient)):
-        up, down, inverse = -1.0 * (terms[UPPER, j] > 0), 1.0 * (terms[LOWER, j] < 0), 1 / terms[L1, j]
-        for index in range(len(out)):
-            first = np.uint64(index * n_outputs)
-            pull = max(up * gradient[j, first], down * gradient[j, first])
-            for at in range(first + np.uint64(1), first + np.uint64(n_outputs)):
-                pull = max(pull, up * gradient[j, at], down * gradient[j, at])
-            out[index, j] = pull * inverse if pull > 0 else 0.0
+def _entry_strengths(terms: Array, gradients: Array, out: Array) -> None:
+    n_outputs = len(gradients) // len(out)
+    for index in range(len(out)):
+        for line in range(index * n_outputs, (index + 1) * n_outputs):
+            for j in range(out.shape[1]):
+                slope, before = gradients[line, j], out[index, j]
+                pull = max(-slope * (terms[UPPER, j] > 0), slope * (terms[LOWER, j] < 0))
+                out[index, j] = max(before, pull / terms[L1, j] if pull > 0 else 0.0)

@@ -77,6 +77,16 @@ def run_tasks(function: Callable[[Any], T], tasks: Sequence[Any]) -> list[T]:
 
 
 @contextmanager
+def at_most_threads(count: int | None) -> Iterator[None]:
+    """Unlike `own_threads`, this leaves BLAS alone, which costs more than a tiny fit."""
+    token = _cap.set(count or _cap.get())
+    try:
+        yield
+    finally:
+        _cap.reset(token)
+
+
+@contextmanager
 def own_threads(at_most: int | None = None) -> Iterator[None]:
     """Hold BLAS to one thread, so that its pool and ours do not fight. Re-entrant and thread-safe."""
     state = _state

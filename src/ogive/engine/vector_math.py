@@ -40,3 +40,13 @@ def log1p_unit(x: float) -> float:
     for term in _ATANH_SERIES:
         series = series * (s * s) + term
     return s * series + (_LN2 if high else 0.0)
+
+
+@inlined
+def log1p_positive(x: float) -> float:
+    """log(1 + x) for x >= 0."""
+    bits = np.float64(1.0 + x).view(np.int64)
+    mantissa = np.int64((bits & (1 << 52) - 1) | 1023 << 52).view(np.float64)
+    return log1p_unit(x if x < 1 else mantissa - 1.0) + (
+        0.0 if x < 1 else _LN2 * np.int32((bits >> 52) - 1023)
+    )

@@ -106,7 +106,7 @@ class LogisticRegression(LinearClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. `offset` is added to the scores: one number a row, or one for each class."""
-        check_parameters(type(self).__name__, vars(self))
+        check_parameters(type(self).__name__, vars(self), LogisticRegression.__init__.__kwdefaults__)
         C, l1_ratio = self._strength()
         self._warn_of_overridden(C, l1_ratio)
         training = read_training(

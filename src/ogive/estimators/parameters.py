@@ -89,9 +89,11 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def check_parameters(owner: str, parameters: Mapping[str, Any]) -> None:
+def check_parameters(owner: str, parameters: Mapping[str, Any], defaults: Any = None) -> None:
+    """Values that are still their `defaults` are not checked, which is a tenth of a small fit."""
+    defaults = defaults or {}
     for name, value in parameters.items():
-        if name in _RULES and not _RULES[name][0](value):
+        if value is not defaults.get(name, NotImplemented) and name in _RULES and not _RULES[name][0](value):
             if name in _DEPRECATED and isinstance(value, str) and value == "deprecated":
                 continue
             raise ValueError(

@@ -8,16 +8,17 @@ import numpy as np
 from joblib import cpu_count
 from sklearn.exceptions import ConvergenceWarning
 
-from ogive.engine import Array, ElasticNet, Fit, Loss, Settings, fit, own_threads
+from ogive.engine import Array, ElasticNet, Fit, Loss, Settings, fit
 from ogive.engine.fitting import require_finite
+from ogive.engine.threads import at_most_threads
 from ogive.inputs import Columns, Training
 
 
 def thread_limit(n_jobs: int | None) -> Any:
     """As in joblib, -1 is every core and -2 all but one."""
     if n_jobs is None or n_jobs == -1:
-        return own_threads(None)
-    return own_threads(n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))
+        return at_most_threads(None)
+    return at_most_threads(n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))
 
 
 def solve(
@@ -29,7 +30,7 @@ def solve(
         if settings.max_iter == 0:
             require_finite(*loss.design.column_range())
             result = Fit(penalty.clip(np.zeros(loss.shape) if start is None else start), 0, False)
-        elif np.isinf(C) or _has_free_columns(net):
+        elif np.inf == C or _has_free_columns(net):
             from ogive.estimators.separated import solve_with_free_columns
 
             result = solve_with_free_columns(training, penalty, settings, start)

@@ -166,8 +166,15 @@ def _encode(labels: Array) -> tuple[Array, Array]:
         return classes, np.searchsorted(classes, labels)
     low, high = labels.min(), labels.max()
     is_high = labels == high
-    if low < high and np.count_nonzero(is_high) + np.count_nonzero(labels == low) == len(labels):
+    are_neighbours = labels.dtype.kind != "f" and int(low) + 1 == int(high)
+    if are_neighbours or (low < high and np.count_nonzero(is_high | (labels == low)) == len(labels)):
         classes, codes = np.array([low, high]), is_high.view(np.int8)
+    elif labels.dtype.kind == "i" and 0 <= low <= high < MOST_CLASSES:
+        is_present = np.bincount(labels) > 0
+        classes, codes = (
+            np.flatnonzero(is_present).astype(labels.dtype),
+            (is_present.cumsum(dtype=np.int32) - 1).take(labels),
+        )
     else:
         classes = np.unique(labels)
         codes = np.searchsorted(classes, labels).astype(np.int32)

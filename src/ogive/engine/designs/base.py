@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse
 
-from ogive.engine.compilation import Array
+from ogive.engine.compilation import Array, aligned
 from ogive.engine.threads import run_tasks, split_rows
 
 Rows = slice | Array
@@ -67,6 +67,10 @@ class Design(ABC):
         """X - centre, by columns, in canonical form."""
 
     @abstractmethod
+    def fill_lines(self, columns: Array, out: Array) -> None:
+        """Write each of these columns of X - centre, given in increasing order, to the start of a line."""
+
+    @abstractmethod
     def column_range(self) -> tuple[Array, Array]:
         """The least and the greatest value of each column of X. NaN propagates."""
 
@@ -80,13 +84,23 @@ class Design(ABC):
 
     @cached_property
     def is_shifted(self) -> bool:
-        return bool(self.centre.any())
+        return bool(np.count_nonzero(self.centre))
 
     @cached_property
     def reach(self) -> Array:
         """The largest magnitude in each column of Z."""
         low, high = self.column_range()
         return np.concatenate(([1.0], np.maximum(high - self.centre, self.centre - low)))
+
+    def to_lines(self, dtype: Any = np.float64, columns: Array | None = None) -> Array:
+        """Z', or its first line and those of some columns of X. Zeros pad them to whole registers."""
+        columns = np.arange(self.n_columns) if columns is None else columns
+        # Lines whose distance is a large power of two would all fall on the same places in the cache.
+        length = -(-self.n_rows // 32) * 32
+        lines = aligned((len(columns) + 1, length + 32 * (length % 256 == 0)), dtype)
+        lines[0], lines[:, self.n_rows :] = self.has_intercept, 0.0
+        self.fill_lines(columns, lines[1:])
+        return lines
 
     def scores(self, coef: Array) -> Array:
         """Z @ coef."""
@@ -97,13 +111,17 @@ class Design(ABC):
     def transposed(self, residual: Array) -> Array:
         """Z' @ residual."""
         return self.column_sums(
-            lambda rows, out: self.block(rows).add_transposed(residual[rows], out), residual.shape[1]
+            lambda rows, out: self.block(rows).add_transposed(residual[rows], out),
+            residual.shape[1],
+            residual.dtype,
         )
 
     def squares(self, weights: Array) -> Array:
         """(Z * Z)' @ weights. Duplicate sparse entries are squared one by one."""
         return self.column_sums(
-            lambda rows, out: self.block(rows).add_squares(weights[rows], out), weights.shape[1]
+            lambda rows, out: self.block(rows).add_squares(weights[rows], out),
+            weights.shape[1],
+            weights.dtype,
         )
 
     def sweep(self, coef: Array, scores: Array, respond: Callable[[slice, Array], Array]) -> Array:
@@ -122,7 +140,7 @@ class Design(ABC):
     def grams(self, weigh: Callable[[Rows], Array], count: int, sample: Array | None = None) -> Array:
         """Z' diag(w) Z for each of the `count` columns w >= 0 of `weigh(rows)`, along the last axis.
 
-        With `sample`, only those rows are summed.
+        With `sample`, only those rows are summed. Weights in float32 allow dense products in it.
         """
         size = self.n_columns + 1
 
@@ -166,7 +184,8 @@ class Design(ABC):
     def to_raw(self, coef: Array) -> Array:
         """Coefficients of [1, X] that give the scores which `coef` gives on Z."""
         raw = coef.copy()
-        raw[0] -= self.centre @ coef[1:]
+        if self.is_shifted:
+            raw[0] -= self.centre @ coef[1:]
         return raw
 
     def from_raw(self, raw: Array) -> Array:

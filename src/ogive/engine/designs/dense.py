@@ -9,6 +9,7 @@ import scipy.sparse
 from ogive.engine.compilation import Array, read_only
 from ogive.engine.designs import dense_kernels
 from ogive.engine.designs.base import BLOCK_ENTRIES, RARE_SHARE, Design
+from ogive.engine.products import add_product, add_transposed_product
 from ogive.engine.threads import run_tasks, split_rows
 
 
@@ -30,19 +31,27 @@ class Dense(Design):
         self.n_rows, self.n_columns = X.shape
         self.has_intercept = has_intercept
         if centre is None:
-            centre = _choose_centre(X, weights) if has_intercept else np.zeros(self.n_columns)
-        self.centre = centre
-        self.by_row = X.flags.c_contiguous or abs(X.strides[1]) <= abs(X.strides[0])
+            centre = _choose_centre(self.X, weights) if has_intercept else np.zeros(self.n_columns)
+        self.centre = np.ascontiguousarray(centre, np.float64)
+        self.by_row = X.flags.c_contiguous or X.strides[1] == X.itemsize
         self.kernels = dense_kernels.BY_ROW if self.by_row else dense_kernels.BY_COLUMN
         self.lines = self.X if self.by_row else self.X.T
         self.row_cost = self.n_columns + 1
         self.gram_cost = 30 + self.row_cost * (1.5 + self.row_cost / 22)
 
-    def suits_blas(self, other: Array) -> bool:
-        """Whether X can be multiplied where it lies, and has columns enough to gain from that."""
-        return (
-            self.X.dtype == other.dtype and self.X.flags.forc and self.n_columns > 30 and not self.is_shifted
+    def lies_ready(self, other: Array) -> bool:
+        """Whether X can be multiplied with this array as it is."""
+        return self.X.dtype == other.dtype and not self.is_shifted
+
+    def in_single_precision(self) -> "Dense":
+        """The same Z, rounded, and with no centre left to subtract."""
+        if self.X.dtype == np.float32 and not self.is_shifted:
+            return self
+        X = np.empty_like(self.X, np.float32)
+        run_tasks(
+            lambda rows: np.subtract(self.X[rows], self.centre, out=X[rows]), split_rows(len(X), X.size)
         )
+        return Dense(X, self.has_intercept, centre=np.zeros(self.n_columns))
 
     def block(self, rows: slice) -> "DenseBlock":
         return DenseBlock(self, rows)
@@ -55,15 +64,24 @@ class Dense(Design):
         return max(height // 2, 16 if self.by_row else 1024) if self.n_columns > 30 else height
 
     def transposed(self, residual: Array) -> Array:
-        if residual.shape[1] == 1 or self.n_columns <= self.n_rows:
+        if residual.shape[1] == 1 or residual.dtype != np.float64:
             return super().transposed(residual)
+        if self.n_columns <= self.n_rows:
+            if not (self.by_row and residual.flags.f_contiguous):
+                return super().transposed(np.ascontiguousarray(residual))
+            # A line for each residual needs no turning if the result has one too.
+            visit_rows = lambda rows, out: self.block(rows).add_transposed(residual[rows], out.T)  # noqa: E731
+            out = self.for_blocks(visit_rows, residual.shape[1], (residual.shape[1], self.n_columns + 1)).T
+            out[0] *= self.has_intercept
+            return out
         # Blocks of a wide matrix's rows would each write the whole result, so it is split by columns.
-        out = np.empty((self.n_columns + 1, residual.shape[1]))
+        out = np.zeros((self.n_columns + 1, residual.shape[1]), order="F" if self.by_row else "C")
         out[0] = residual.sum(axis=0) * self.has_intercept
+        residual = residual if self.by_row else np.ascontiguousarray(residual)
 
         def visit(columns: slice) -> None:
-            X, centre = self.X[:, columns], self.centre[columns]
-            np.matmul((X - centre if centre.any() else X).T, residual, out=out[1:][columns])
+            X = self.X[:, columns] if self.lies_ready(out) else self.X[:, columns] - self.centre[columns]
+            add_transposed_product(X, residual, out[1:][columns])
 
         run_tasks(visit, split_rows(self.n_columns, self.X.size * residual.shape[1] / 8))
         return out
@@ -91,6 +109,14 @@ class Dense(Design):
     def to_sparse(self) -> scipy.sparse.csc_array:
         return scipy.sparse.csc_array(self.X - self.centre)
 
+    def fill_lines(self, columns: Array, out: Array) -> None:
+        height = 32 if self.by_row else 4096
+
+        def visit(rows: slice) -> None:
+            dense_kernels.gather(self.X, rows.start, rows.stop, height, columns, self.centre, out)
+
+        run_tasks(visit, split_rows(self.n_rows, 2 * out.size))
+
     def column_range(self) -> tuple[Array, Array]:
         def extremes(rows: slice) -> Array:
             X = self.X[rows]
@@ -111,7 +137,7 @@ class Dense(Design):
         return np.maximum(centred.squares(column) - centred.transposed(column) ** 2, 0.0)[1:, 0]
 
     def scarcity(self) -> Array | None:
-        probe = self.X[_spread(self.n_rows, 2048)]
+        probe = self.X[spread_rows(self.n_rows, 2048)]
         share = np.count_nonzero(probe != self.centre, axis=0) / len(probe)
         rare = np.flatnonzero(share < RARE_SHARE)
         if not len(rare):
@@ -128,7 +154,7 @@ class Dense(Design):
 
 
 class DenseBlock:
-    """One output runs straight on X. Several go through BLAS, if need be on a centred copy of the block."""
+    """One output runs straight on X. Several may need a centred copy of the block."""
 
     def __init__(self, design: Dense, rows: slice) -> None:
         self._design, self._rows = design, rows
@@ -151,41 +177,42 @@ class DenseBlock:
     def scores(self, coef: Array, out: Array) -> None:
         if coef.shape[1] == 1:
             self._design.kernels.scores(*self._where, coef.ravel(), out.ravel())
-        elif self._design.suits_blas(coef):
-            np.matmul(self._design.X[self._rows], coef[1:], out=out)
-            out += coef[0]
+        elif self._design.lies_ready(coef):
+            add_product(self._design.X[self._rows], coef[1:], out, base=coef[:1])
         else:
-            np.matmul(self.values(coef.dtype), coef, out=out)
+            add_product(self.values(coef.dtype), coef, out, base=np.zeros_like(coef[:1]))
 
     def add_transposed(self, residual: Array, out: Array) -> None:
         if residual.shape[1] == 1:
             self._design.kernels.transposed(*self._where, residual.ravel(), out.ravel())
-        elif self._design.suits_blas(out):
+        elif self._design.lies_ready(out):
             out[0] += np.ones(self._height, out.dtype) @ residual
-            out[1:] += self._design.X[self._rows].T @ residual
+            add_transposed_product(self._design.X[self._rows], residual, out[1:])
         else:
-            out += self.values(out.dtype).T @ residual
+            add_transposed_product(self.values(out.dtype), residual, out)
 
     def add_squares(self, weights: Array, out: Array) -> None:
-        values = self.load(np.ones(self._height))
-        out += np.square(values, out=values).T @ weights
+        values = self.load(np.ones(self._height), out.dtype)
+        add_transposed_product(np.square(values, out=values), weights, out)
 
     def add_half_grams(self, weights: Array, out: Array) -> None:
-        size, count = len(out), weights.shape[1]
+        (size, _, count), real = out.shape, weights.dtype
         # Many small matrices come faster from one product with all pairs of columns.
         if count < 3 or size**2 * (0.3 + 0.006 * count) > count * (size + 15):
+            gram, zeros = np.empty((size, size), real), np.zeros((1, size), real)
             for index in range(count):
-                scaled = self.load(np.sqrt(0.5 * weights[:, index]))
-                out[:, :, index] += scaled.T @ scaled
+                scaled = self.load(np.sqrt(weights[:, index], dtype=np.float64), real)
+                add_product(scaled.T, scaled, gram, base=zeros, upper=True)
+                dense_kernels.add_upper_half(gram, index, out)
             return
         first, second = _pairs(size)
-        sums = np.zeros((len(first), count))
+        sums = np.zeros((len(first), count), real)
         height = max(128, BLOCK_ENTRIES // len(first))
         for start in range(0, self._height, height):
-            lines = np.ascontiguousarray(self.values()[start : start + height].T)
-            products = np.empty((len(first), lines.shape[1]))
+            lines = np.ascontiguousarray(self.values(real)[start : start + height].T)
+            products = np.empty((len(first), lines.shape[1]), real)
             dense_kernels.pair_products(lines, products)
-            sums += products @ weights[start : start + height]
+            add_product(products, weights[start : start + height], sums)
         sums[first == second] *= 0.5
         out[first, second] += sums
 
@@ -193,11 +220,12 @@ class DenseBlock:
 _pairs = lru_cache(maxsize=4)(np.triu_indices)
 
 
-def _spread(n_rows: int, count: int) -> Array:
+@lru_cache(maxsize=16)
+def spread_rows(n_rows: int, count: int) -> Array:
     """Row numbers from all over the matrix, on no regular grid."""
     if n_rows <= count:
-        return np.arange(n_rows)
-    return (np.arange(count) * 0.6180339887498949 % 1 * n_rows).astype(np.intp)
+        return read_only(np.arange(n_rows))
+    return read_only((np.arange(count) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))
 
 
 def _choose_centre(X: Array, weights: Array | None) -> Array:
@@ -207,13 +235,11 @@ def _choose_centre(X: Array, weights: Array | None) -> Array:
     column becomes exactly zero.
     """
     if weights is None or weights.all() or not weights.any():
-        rows = _spread(len(X), 16)
+        rows = spread_rows(len(X), 16)
     else:
         counted = np.flatnonzero(weights)
-        rows = counted[_spread(len(counted), 16)]
-    if not len(rows):
-        return np.zeros(X.shape[1])
-    probe = X[rows]
-    low, high = probe.min(axis=0).astype(np.float64), probe.max(axis=0).astype(np.float64)
-    nearest = np.minimum(np.maximum(low, 0.0), high)
-    return np.where(np.abs(nearest) > 4 * (high - low), nearest, 0.0)
+        rows = read_only(counted[spread_rows(len(counted), 16)])
+    centre = np.zeros(X.shape[1])
+    if len(rows):
+        dense_kernels.find_centre(X, rows, centre)
+    return centre

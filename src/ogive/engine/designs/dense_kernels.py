@@ -1,4 +1,4 @@
-"""Loops over a dense matrix, one set for each memory order.
+"""Loops over a dense matrix, one set for contiguous rows and one for any other layout.
 
 Each reads rows `start:stop` of X in its own type, subtracts the centre on the fly and works in
 float64. Taking four lines at once keeps four streams from memory busy.
@@ -6,39 +6,64 @@ float64. Taking four lines at once keeps four streams from memory busy.
 
 from typing import NamedTuple
 
-from ogive.engine.compilation import Array, Kernel, kernel
+import numpy as np
+
+from ogive.engine.compilation import Array, Kernel, inlined, kernel, roomless_kernel
+from ogive.engine.lanes import add_scaled, add_up, less, load, prefetch, store
+from ogive.engine.pointers import Pointer, pointer
+from ogive.engine.tiles import Four
 
 
-@kernel
-def _scores_by_row(X: Array, start: int, stop: int, centre: Array, coef: Array, out: Array) -> None:
-    last = stop - start - 1
-    gap = last // 4 + 1
-    slopes = coef[1:]
+@inlined
+def _add_products(sums: Four, rows: Four, j: int, count: int, centre: Pointer, slopes: Pointer) -> Four:
+    c, b = load(centre, j, count, 8), load(slopes, j, count, 8)
+    return (
+        add_scaled(sums[0], b, less(load(rows[0], j, count, 8), c)),
+        add_scaled(sums[1], b, less(load(rows[1], j, count, 8), c)),
+        add_scaled(sums[2], b, less(load(rows[2], j, count, 8), c)),
+        add_scaled(sums[3], b, less(load(rows[3], j, count, 8), c)),
+    )
+
+
+@roomless_kernel
+def scores_by_row(X: Array, start: int, stop: int, centre: Array, coef: Array, out: Array) -> None:
+    last, whole = stop - start - 1, len(centre) // 8 * 8
+    gap, shift, slopes, scores = last // 4 + 1, pointer(centre), pointer(coef, 1), pointer(out)
+    level, zero = coef[0], load(slopes, 0, 0, 8)
     for i0 in range(gap):
         i1, i2, i3 = min(i0 + gap, last), min(i0 + 2 * gap, last), min(i0 + 3 * gap, last)
-        x0, x1, x2, x3 = X[start + i0], X[start + i1], X[start + i2], X[start + i3]
-        s0 = s1 = s2 = s3 = coef[0]
-        for j in range(len(centre)):
-            s0 += (x0[j] - centre[j]) * slopes[j]
-            s1 += (x1[j] - centre[j]) * slopes[j]
-            s2 += (x2[j] - centre[j]) * slopes[j]
-            s3 += (x3[j] - centre[j]) * slopes[j]
-        out[i0], out[i1], out[i2], out[i3] = s0, s1, s2, s3
+        rows = pointer(X, start + i0), pointer(X, start + i1), pointer(X, start + i2), pointer(X, start + i3)
+        sums = zero, zero, zero, zero
+        for j in range(0, whole, 8):
+            sums = _add_products(sums, rows, j, np.intp(8), shift, slopes)
+        sums = _add_products(sums, rows, whole, len(centre) - whole, shift, slopes)
+        scores[i0], scores[i1] = add_up(level, sums[0]), add_up(level, sums[1])
+        scores[i2], scores[i3] = add_up(level, sums[2]), add_up(level, sums[3])
 
 
-@kernel
-def _transposed_by_row(X: Array, start: int, stop: int, centre: Array, residual: Array, out: Array) -> None:
-    last = stop - start - 1
-    sums = out[1:]
-    for i in range(0, last + 1, 4):
-        r0, x0 = residual[i], X[start + i]
-        r1, x1 = residual[i + 1] if i + 1 <= last else 0.0, X[start + min(i + 1, last)]
-        r2, x2 = residual[i + 2] if i + 2 <= last else 0.0, X[start + min(i + 2, last)]
-        r3, x3 = residual[i + 3] if i + 3 <= last else 0.0, X[start + min(i + 3, last)]
-        out[0] += r0 + r1 + r2 + r3
-        for j in range(len(centre)):
-            c = centre[j]
-            sums[j] += (x0[j] - c) * r0 + (x1[j] - c) * r1 + (x2[j] - c) * r2 + (x3[j] - c) * r3
+@inlined
+def _add_rows(
+    X: Array, start: int, height: int, j: int, count: int, centre: Pointer, residual: Pointer, out: Pointer
+) -> None:
+    c, sums = load(centre, j, count, 32), load(out, j, count, 32)
+    for i in range(height):
+        sums = add_scaled(sums, residual[i], less(load(pointer(X, start + i), j, count, 32), c))
+    store(out, j, count, sums)
+
+
+@roomless_kernel
+def transposed_by_row(X: Array, start: int, stop: int, centre: Array, residual: Array, out: Array) -> None:
+    whole, shift, sums, total = len(centre) // 32 * 32, pointer(centre), pointer(out, 1), 0.0
+    step = 8 if len(centre) > 128 else 32
+    for i in range(stop - start):
+        total += residual[i]
+    out[0] += total
+    for i in range(0, stop - start, step):
+        height, factors = min(step, stop - start - i), pointer(residual, i)
+        for j in range(0, whole, 32):
+            _add_rows(X, start + i, height, j, np.intp(32), shift, factors, sums)
+        if whole < len(centre):
+            _add_rows(X, start + i, height, whole, len(centre) - whole, shift, factors, sums)
 
 
 @kernel
@@ -51,7 +76,7 @@ def _load_by_row(X: Array, start: int, stop: int, centre: Array, factor: Array, 
 
 
 @kernel
-def _scores_by_column(XT: Array, start: int, stop: int, centre: Array, coef: Array, out: Array) -> None:
+def scores_by_column(XT: Array, start: int, stop: int, centre: Array, coef: Array, out: Array) -> None:
     last = len(centre) - 1
     for i in range(stop - start):
         out[i] = coef[0]
@@ -66,7 +91,7 @@ def _scores_by_column(XT: Array, start: int, stop: int, centre: Array, coef: Arr
 
 
 @kernel
-def _transposed_by_column(
+def transposed_by_column(
     XT: Array, start: int, stop: int, centre: Array, residual: Array, out: Array
 ) -> None:
     total = 0.0
@@ -101,8 +126,44 @@ class Kernels(NamedTuple):
     load: Kernel
 
 
-BY_ROW = Kernels(_scores_by_row, _transposed_by_row, _load_by_row)
-BY_COLUMN = Kernels(_scores_by_column, _transposed_by_column, _load_by_column)
+BY_ROW = Kernels(scores_by_row, transposed_by_row, _load_by_row)
+BY_COLUMN = Kernels(scores_by_column, transposed_by_column, _load_by_column)
+
+
+@roomless_kernel
+def find_centre(X: Array, rows: Array, out: Array) -> None:
+    for j in range(len(out)):
+        low, high = np.inf, -np.inf
+        for at in range(len(rows)):
+            value = np.float64(X[np.uint64(rows[at]), j])
+            low, high = value if value < low else low, value if value > high else high
+        nearest = low if low > 0 else high if high < 0 else 0.0
+        out[j] = nearest if 4 * (high - low) < abs(nearest) < np.inf else 0.0
+
+
+@kernel
+def gather(X: Array, start: int, stop: int, height: int, columns: Array, centre: Array, out: Array) -> None:
+    """Copy some columns to lines, `height` rows at a time."""
+    # Reading down the columns hides from the prefetcher that the next rows will be needed nearly whole.
+    is_thick = X.strides[1] == X.itemsize and len(columns) * 256 > X.strides[0] > 0
+    share = height * X.strides[0] // (64 * len(columns)) + 1 if is_thick else 0
+    for first in range(start, stop, height):
+        block = X[first : min(first + height, stop)]
+        for at in range(len(columns)):
+            for ahead in range(at * share, (at + 1) * share):
+                prefetch(pointer(X, first + height), ahead * 64 // X.itemsize, 64)
+            j, line = np.uint64(columns[at]), out[at, first:]
+            c = centre[j]
+            for i in range(len(block)):
+                line[i] = block[i, j] - c
+
+
+@kernel
+def add_upper_half(gram: Array, index: int, out: Array) -> None:
+    for a in range(len(gram)):
+        out[a, a, index] += 0.5 * gram[a, a]
+        for b in range(np.uint64(a + 1), np.uint64(len(gram))):
+            out[a, b, index] += gram[a, b]
 
 
 @kernel

@@ -38,6 +38,11 @@ class SparseRows:
     def select(self, columns: Array) -> "SparseRows":
         return SparseRows(self.by_columns[:, columns])
 
+    def fill_lines(self, columns: Array, out: Array) -> None:
+        out[:], place = 0.0, np.full(self.shape[1], -1)
+        place[columns] = np.arange(len(columns))
+        sparse_kernels.add_to_lines(self.starts, self.columns, self.values, place, out)
+
     def variances(self, shares: Array) -> Array:
         columns = self.by_columns
         owner = np.repeat(np.arange(self.shape[1]), np.diff(columns.indptr))
@@ -66,15 +71,15 @@ class SparseRows:
 
     def add_scores(self, rows: slice, slopes: Array, out: Array) -> None:
         if slopes.shape[1] == 1:
-            sparse_kernels.add_products(*self._entries(rows), slopes.ravel(), out.ravel())
+            sparse_kernels.add_products(*self.entries(rows), slopes.ravel(), out.ravel())
         else:
-            sparse_kernels.add_matrix_products(*self._entries(rows), np.ascontiguousarray(slopes), out)
+            sparse_kernels.add_matrix_products(*self.entries(rows), np.ascontiguousarray(slopes), out)
 
     def add_transposed(self, rows: slice, residual: Array, out: Array) -> None:
-        _add_transposed(self._entries(rows), residual, out)
+        _add_transposed(self.entries(rows), residual, out)
 
     def add_squares(self, rows: slice, weights: Array, out: Array) -> None:
-        starts, columns, values = self._entries(rows)
+        starts, columns, values = self.entries(rows)
         if values is not None:
             entries = slice(starts[0], starts[-1])
             squares = read_only(np.square(values[entries], dtype=np.float64))
@@ -84,10 +89,10 @@ class SparseRows:
     def add_half_grams(self, rows: slice, weights: Array, first: int, out: Array) -> None:
         """Add to `out[first:, first:]`."""
         sparse_kernels.add_half_grams(
-            *self._entries(rows), np.ascontiguousarray(weights), np.uint64(first), out
+            *self.entries(rows), np.ascontiguousarray(weights), np.uint64(first), out
         )
 
-    def _entries(self, rows: slice) -> tuple[Array, Array, Array | None]:
+    def entries(self, rows: slice) -> tuple[Array, Array, Array | None]:
         return self.starts[rows.start : rows.stop + 1], self.columns, self.values
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.engine.compilation import Array, kernel, template
 from ogive.engine.lanes import add_scaled, load, store
+from ogive.engine.pointers import pointer
 
 
 @kernel
@@ -29,6 +30,14 @@ def add_transposed_products(
             out[columns[at]] += weight * (1.0 if values is None else values[at])
 
 
+@kernel
+def add_to_lines(starts: Array, columns: Array, values: Array | None, place: Array, out: Array) -> None:
+    for i in range(len(starts) - 1):
+        for at in range(starts[i], starts[i + 1]):
+            if place[columns[at]] >= 0:
+                out[place[columns[at]], i] += 1.0 if values is None else values[at]
+
+
 @template
 def _gather(
     columns: Array,
@@ -43,11 +52,11 @@ def _gather(
 ) -> int:
     size = matrix.shape[1]
     while k + width <= size:
-        total = load(out, i * size + k, width)
+        total = load(pointer(out, i), k, width, width)
         for at in range(first, last):
-            lanes = load(matrix, columns[at] * size + k, width)
+            lanes = load(pointer(matrix, columns[at]), k, width, width)
             total = add_scaled(total, 1.0 if values is None else values[at], lanes)
-        store(out, i * size + k, total)
+        store(pointer(out, i), k, width, total)
         k += width
     return k
 
@@ -66,12 +75,10 @@ def _scatter(
 ) -> int:
     size = matrix.shape[1]
     while k + width <= size:
-        lanes = load(matrix, i * size + k, width)
+        lanes = load(pointer(matrix, i), k, width, width)
         for at in range(first, last):
-            place = columns[at] * size + k
-            store(
-                out, place, add_scaled(load(out, place, width), 1.0 if values is None else values[at], lanes)
-            )
+            line, value = pointer(out, columns[at]), 1.0 if values is None else values[at]
+            store(line, k, width, add_scaled(load(line, k, width, width), value, lanes))
         k += width
     return k
 

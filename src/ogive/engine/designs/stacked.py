@@ -85,6 +85,11 @@ class Stacked(Design):
             return self.sparse.by_columns
         return scipy.sparse.hstack((self.dense.to_sparse(), self.sparse.by_columns), format="csc")
 
+    def fill_lines(self, columns: Array, out: Array) -> None:
+        border = np.searchsorted(columns, self.dense.n_columns)
+        self.dense.fill_lines(columns[:border], out[:border])
+        self.sparse.fill_lines(columns[border:] - self.dense.n_columns, out[border:])
+
     def column_range(self) -> tuple[Array, Array]:
         low, high = self.dense.column_range()
         columns = self.sparse.by_columns
@@ -120,6 +125,7 @@ class StackedBlock:
     def add_half_grams(self, weights: Array, out: Array) -> None:
         border = self._border
         self._dense.add_half_grams(weights, out[:border, :border])
+        weights = weights.astype(np.float64, copy=False)
         self._sparse.add_half_grams(self._rows, weights, border, out)
         cross = np.zeros((len(out) - border, border))
         for index in range(weights.shape[1]):

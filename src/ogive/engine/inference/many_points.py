@@ -9,7 +9,7 @@ from ogive.engine.compilation import Array, kernel
 from ogive.engine.designs import Dense
 from ogive.engine.designs.dense_kernels import pair_products
 from ogive.engine.likelihoods import Binomial
-from ogive.engine.likelihoods.binomial import _evaluate
+from ogive.engine.likelihoods.binomial import evaluate
 from ogive.engine.loss import Loss
 from ogive.engine.threads import run_tasks, split_rows
 from ogive.engine.vector_math import exp_negative
@@ -83,7 +83,7 @@ def _to_residuals(scores: Array, y: Array, weights: Array, losses: Array) -> Non
     for j in range(len(losses)):
         for i in range(len(y)):
             column[i, 0] = scores[i, j]
-        losses[j] += _evaluate(column, y, weights, residual)
+        losses[j] += evaluate(len(y), column, y, weights, residual)
         for i in range(len(y)):
             scores[i, j] = residual[i, 0]
 

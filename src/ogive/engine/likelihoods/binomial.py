@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ogive.engine.compilation import Array, kernel, read_only
+from ogive.engine.compilation import Array, kernel, read_only, roomless_kernel
 from ogive.engine.designs.base import Rows
 from ogive.engine.likelihoods.base import LEAST_CURVATURE
 from ogive.engine.threads import run_tasks, split_rows
@@ -20,19 +20,24 @@ class Binomial:
 
     def evaluate(self, rows: slice, scores: Array) -> tuple[float, Array]:
         residual = np.empty(scores.shape)
-        return _evaluate(scores, self.y[rows], self.weights[rows], residual), residual
+        return evaluate(
+            len(scores), scores.ravel(), self.y[rows], self.weights[rows], residual.ravel()
+        ), residual
 
     def curvature(self, scores: Array) -> "BinomialCurvature":
-        out = np.empty(scores.shape)
+        z, out = scores.ravel(), np.empty(len(scores))
         parts = split_rows(len(out), 4 * len(out))
-        run_tasks(lambda rows: _curvature(scores[rows], self.y[rows], self.weights[rows], out[rows]), parts)
-        return BinomialCurvature(out)
+        run_tasks(
+            lambda rows: curvature(len(z[rows]), z[rows], self.y[rows], self.weights[rows], out[rows]), parts
+        )
+        return BinomialCurvature(out[:, None])
 
     def class_weights(self) -> Array:
         return np.array(_class_weights(self.y, self.weights))
 
     def null_scores(self) -> Array:
-        return np.diff(np.log(self.class_weights()))
+        others, events = np.log(self.class_weights())
+        return np.array([events - others])
 
     def rarity(self) -> Array:
         others, events = self.class_weights()
@@ -63,11 +68,11 @@ class BinomialCurvature:
         return grams[:, :, 0]
 
 
-@kernel
-def _evaluate(scores: Array, y: Array, weights: Array, residual: Array) -> float:
-    z, out = scores.ravel(), residual.ravel()
+@roomless_kernel
+def evaluate(count: int, z: Array, y: Array, weights: Array, out: Array) -> float:
+    """The loss at the scores `z`, with its derivatives in `out`."""
     total = 0.0
-    for i in range(len(z)):
+    for i in range(count):
         # Working from the less likely side keeps tiny losses and residuals accurate.
         odds = exp_negative(-abs(z[i]))
         against = 1.0 - y[i] if z[i] > 0 else y[i]
@@ -77,10 +82,9 @@ def _evaluate(scores: Array, y: Array, weights: Array, residual: Array) -> float
     return total
 
 
-@kernel
-def _curvature(scores: Array, y: Array, weights: Array, curvature: Array) -> None:
-    z, out = scores.ravel(), curvature.ravel()
-    for i in range(len(z)):
+@roomless_kernel
+def curvature(count: int, z: Array, y: Array, weights: Array, out: Array) -> None:
+    for i in range(count):
         odds = exp_negative(-abs(z[i]))
         against = 1.0 - y[i] if z[i] > 0 else y[i]
         out[i] = weights[i] * max(odds / ((1.0 + odds) * (1.0 + odds)), LEAST_CURVATURE * against)

@@ -1,14 +1,16 @@
 """Any number of classes, with one score for each class and probabilities from the softmax."""
 
 from functools import cached_property
+from math import sqrt
 
 import numpy as np
 
-from ogive.engine.compilation import Array, kernel, ordered_kernel, read_only
+from ogive.engine.compilation import Array, helper, kernel, ordered_kernel, read_only
 from ogive.engine.designs.base import Rows
 from ogive.engine.likelihoods.base import LEAST_CURVATURE
+from ogive.engine.pointers import Pointer, pointer
 from ogive.engine.threads import run_tasks, split_rows
-from ogive.engine.vector_math import exp_negative, log1p_unit
+from ogive.engine.vector_math import exp_negative, log1p_positive
 
 
 class Multinomial:
@@ -21,7 +23,7 @@ class Multinomial:
 
     def evaluate(self, rows: slice, scores: Array) -> tuple[float, Array]:
         residual = np.empty(scores.shape)
-        return _evaluate(scores, self.y[rows], self.weights[rows], residual), residual
+        return _evaluate_rows(scores, self.y[rows], self.weights[rows], residual), residual
 
     def curvature(self, scores: Array) -> "MultinomialCurvature":
         chances = np.empty(scores.shape)
@@ -117,24 +119,70 @@ def probabilities(scores: Array, out: Array) -> None:
             out[i, k] *= inverse
 
 
-@ordered_kernel
-def _evaluate(scores: Array, y: Array, weights: Array, residual: Array) -> float:
-    likeliest = np.empty(len(scores), np.uint32)
-    _odds_against_likeliest(scores, residual, likeliest)
-    total = 0.0
-    for i in range(len(scores)):
-        # Leaving the likeliest class's 1 out of the sum keeps tiny losses and residuals accurate.
-        best, own = likeliest[i], np.uint32(y[i])
-        rest = 0.0
-        for k in range(scores.shape[1]):
-            rest += 0.0 if k == best else residual[i, k]
-        factor = weights[i] / (1.0 + rest)
-        for k in range(scores.shape[1]):
-            residual[i, k] *= factor
-        residual[i, own] = -rest * factor if own == best else residual[i, own] - weights[i]
-        log_total = log1p_unit(rest) if rest <= 1.0 else np.log(1.0 + rest)
-        total += weights[i] * (log_total + (scores[i, best] - scores[i, own]))
+@helper
+def evaluate(count: int, scores: Array, y: Pointer, weights: Pointer, out: Array, spare: Array) -> float:
+    """The loss, with its derivatives in `out`. The scores have a line for each class, and `spare` three."""
+    top, likeliest, rest, total = pointer(spare, 0), pointer(spare, 1), pointer(spare, 2), 0.0
+    for k in range(len(scores)):
+        line = pointer(scores, k)
+        for i in range(count):
+            score, best, leader = line[i], top[i], likeliest[i]
+            is_top = (k == 0) | (score > best)
+            top[i], likeliest[i], rest[i] = score if is_top else best, k if is_top else leader, 0.0
+    # Leaving the likeliest class's 1 out of the sum keeps tiny losses and residuals accurate.
+    for k in range(len(scores)):
+        line, odds = pointer(scores, k), pointer(out, k)
+        for i in range(count):
+            lag, weight, is_top, is_own = top[i] - line[i], weights[i], likeliest[i] == k, y[i] == k
+            value = exp_negative(-lag)
+            odds[i], rest[i] = value, rest[i] + (0.0 if is_top else value)
+            total += weight * lag if is_own else 0.0
+    for i in range(count):
+        total += weights[i] * log1p_positive(rest[i])
+        top[i] = weights[i] / (1.0 + rest[i])
+    for k in range(len(scores)):
+        odds = pointer(out, k)
+        for i in range(count):
+            share, others, weight, is_top = odds[i] * top[i], rest[i] * top[i], weights[i], likeliest[i] == k
+            odds[i] = (-others if is_top else share - weight) if y[i] == k else share
     return total
+
+
+@kernel
+def _evaluate_rows(scores: Array, y: Array, weights: Array, residual: Array) -> float:
+    """Loops over classes are too short to vectorise, so a few rows at a time are turned on their side."""
+    n_classes, total = scores.shape[1], 0.0
+    room = np.empty((2 * n_classes + 3, 104 if n_classes < 30 else 40))
+    lines, out, spare, height = room[:n_classes], room[n_classes:-3], room[-3:], room.shape[1] - 8
+    for start in range(0, len(y), height):
+        given, result = scores[start : start + height], residual[start : start + height]
+        for i in range(len(given)):
+            for k in range(n_classes):
+                lines[k, i] = given[i, k]
+        total += evaluate(len(given), lines, pointer(y, start), pointer(weights, start), out, spare)
+        for i in range(len(given)):
+            for k in range(n_classes):
+                result[i, k] = out[k, i]
+    return total
+
+
+@helper
+def coupling(
+    scores: Array, y: Array, weights: Array, out: Array, part: Array, residual: Array, spare: Array
+) -> None:
+    """Probability times the root of the weight, laid out as for `evaluate`. The last three are room."""
+    for start in range(0, len(y), part.shape[1]):
+        count, own, weight = min(part.shape[1], len(y) - start), pointer(y, start), pointer(weights, start)
+        for k in range(len(scores)):
+            source, line = pointer(scores, k, start), pointer(part, k)
+            for i in range(count):
+                line[i] = source[i]
+        evaluate(count, part, own, weight, residual, spare)
+        for k in range(len(scores)):
+            excess, line = pointer(residual, k), pointer(out, k, start)
+            for i in range(count):
+                share = max(excess[i] + weight[i], LEAST_CURVATURE * weight[i]) if own[i] == k else excess[i]
+                line[i] = share / sqrt(weight[i]) if weight[i] > 0 else 0.0
 
 
 @kernel
@@ -157,15 +205,17 @@ def _diagonal(chances: Array, weights: Array, out: Array) -> None:
             after += chances[i, k]
 
 
-@ordered_kernel
+@kernel
 def _apply(chances: Array, likeliest: Array, weights: Array, moves: Array) -> None:
     for i in range(len(chances)):
         # Measured from the likeliest class, a move that all probable classes share cancels exactly.
         base, mean = moves[i, likeliest[i]], 0.0
         for k in range(chances.shape[1]):
-            mean += chances[i, k] * (moves[i, k] - base)
+            moves[i, k] -= base
+            mean += chances[i, k] * moves[i, k]
+        weight = weights[i]
         for k in range(chances.shape[1]):
-            moves[i, k] = weights[i] * chances[i, k] * ((moves[i, k] - base) - mean)
+            moves[i, k] = weight * chances[i, k] * (moves[i, k] - mean)
 
 
 @kernel

@@ -60,7 +60,7 @@ class PartitionedDesign(Design):
     def _elsewhere(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("This needs all rows in memory, and they are in partitions.")
 
-    block = take = to_sparse = scarcity = _elsewhere
+    block = take = to_sparse = fill_lines = scarcity = _elsewhere
 
 
 def conformed(loss: Loss, conform: Sequence[Any]) -> Loss:

@@ -22,7 +22,8 @@ def choose_stepper(loss: Loss, penalty: Penalty, n_fits: int = 1) -> Stepper:
         return ConjugateGradientSteps(loss) if penalty.is_smooth else ColumnSteps(loss)
     passes = (first_sample_size(loss) * hessian_row_cost(loss) + size**3 / 20) / pass_cost(loss)
     if not penalty.is_smooth:
-        is_tall = loss.design.n_rows > 2 * size or size < 50
+        # A small problem comes here only if it is hard, and then an exact solve is worth its cost.
+        is_tall = loss.design.n_rows > 2 * size or size < 250
         return GramSteps(loss, n_fits) if is_tall and passes < 60 else ColumnSteps(loss)
     # Conjugate gradients precondition one class as well as a factor would, but several only roughly.
     # Without a ridge, only a factorisation can tell an ill-conditioned problem from a solved one.

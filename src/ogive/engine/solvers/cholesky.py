@@ -5,6 +5,7 @@ from math import inf
 import numpy as np
 
 from ogive.engine.compilation import Array
+from ogive.engine.designs import Dense
 from ogive.engine.likelihoods import Curvature
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
@@ -14,6 +15,7 @@ from ogive.engine.solvers.newton import Step
 from ogive.engine.solvers.quasi_newton import QuasiNewtonSteps
 
 _MEMORY = 12
+_LEAST_FOR_SINGLE = 1e-5
 
 
 class HessianInverse:
@@ -73,10 +75,20 @@ class CholeskySteps(QuasiNewtonSteps):
     def __init__(self, loss: Loss, n_fits: int) -> None:
         super().__init__(loss, n_fits)
         self._secants: list[tuple[Array, Array]] = []
+        # A dear Hessian is summed in single precision, for as long as it proves well-conditioned.
+        self.is_single = type(loss) is Loss and type(loss.design) is Dense and self.hessian_passes() > 1.5
 
     def _rebuild(self, point: Point, penalty: Penalty, curvature: Curvature, sample: Sample | None) -> bool:
-        self._hessian = self.loss.hessian(curvature, sample)
         self._secants = []
+        if self.is_single:
+            self._hessian = self.loss.summed_hessian(curvature, sample, np.float32)
+            diagonal = self._hessian.diagonal()[self.loss.shape[1] :] + penalty.l2[1:].repeat(
+                self.loss.shape[1]
+            )
+            if 1e-20 < diagonal.min() <= diagonal.max() < 1e30 and self._adopt(penalty):
+                return not self._inverse.misses(point.gradient)
+            self.is_single = False
+        self._hessian = self.loss.hessian(curvature, sample)
         self._factorise(penalty, curvature if sample is None else None)
         return not (self._inverse.factor.is_weak or self._inverse.misses(point.gradient))
 
@@ -85,7 +97,8 @@ class CholeskySteps(QuasiNewtonSteps):
 
     def _adopt(self, penalty: Penalty) -> bool:
         self._factorise(penalty, None)
-        return not self._inverse.factor.is_weak
+        factor = self._inverse.factor
+        return factor.least_curvature() > _LEAST_FOR_SINGLE if self.is_single else not factor.is_weak
 
     def _learn(self, change: Array, response: Array) -> None:
         self._secants = [*self._secants[1 - _MEMORY :], (change, response)]
@@ -101,6 +114,9 @@ class CholeskySteps(QuasiNewtonSteps):
                 direction -= share * response
                 applied.append((change, response, curvature, share))
         direction = self._inverse.solve(direction)
+        if applied:  # curvature tends to fall in all directions alike as the scores spread
+            _, response, curvature, _ = applied[0]
+            direction *= np.clip(curvature / np.vdot(response, self._inverse.solve(response)), 1.0, 2.0)
         for change, response, curvature, share in reversed(applied):
             direction += (share - np.vdot(response, direction) / curvature) * change
         gain = -0.5 * float(np.vdot(gradient, direction))

@@ -1,11 +1,15 @@
 """Steps for a smooth penalty and many coefficients, from products with the Hessian alone."""
 
 from collections.abc import Callable
+from functools import cached_property, partial
 from math import inf
 
 import numpy as np
 
 from ogive.engine.compilation import Array, kernel
+from ogive.engine.designs import Dense
+from ogive.engine.designs.coarse import Coarse
+from ogive.engine.likelihoods import Binomial, Curvature
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
 from ogive.engine.solvers.newton import Step
@@ -14,6 +18,9 @@ from ogive.engine.solvers.preconditioner import Preconditioner
 _MOST_PRODUCTS = 1000
 # With no ridge to bound the gap, the system is solved until this much of its residual is left.
 _CERTIFYING_RESIDUAL = 1e-3
+_LEAST_FOR_COARSE, _MOST_FOR_SINGLE = 2_000_000, 250_000_000  # entries of X
+# A problem that takes more products than this is too ill-conditioned for them to be coarse.
+_MOST_COARSE_PRODUCTS, _MOST_SLACK = 200, 100.0
 
 
 class ConjugateGradients:
@@ -46,16 +53,46 @@ class ConjugateGradients:
 
 
 class ConjugateGradientSteps:
+    """Products read a rounded copy of a large dense X, where the ridge hides the rounding."""
+
     def __init__(self, loss: Loss) -> None:
         self.loss = loss
         self._preconditioner = Preconditioner(loss)
         self.n_products = 0
+        design = loss.design
+        self._dense = design if type(loss) is Loss and type(design) is Dense else None
+        self._coarse = None
+        if self._dense and self._dense.X.size > _LEAST_FOR_COARSE and type(loss.likelihood) is Binomial:
+            self._coarse = Coarse(self._dense)
+
+    @cached_property
+    def _single(self) -> Loss:
+        is_small = self._dense and self._dense.X.size < _MOST_FOR_SINGLE
+        return (
+            self.loss.on_design(self._dense.in_single_precision()) if self._dense and is_small else self.loss
+        )
 
     def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
-        curvature = self.loss.curvature(point)
-        self._preconditioner.update(point, curvature, penalty)
+        curvature, slack = self.loss.curvature(point), 1.0
+        if self._coarse is not None:
+            # The true Hessian is at least the coarse one divided by this.
+            slack = 2 + 2 * (self._coarse.noise(curvature.diagonal[:, 0]) / penalty.l2[1:, 0]).max()
+            if slack < np.inf and self.n_products < _MOST_COARSE_PRODUCTS:
+                step = self._step(point, penalty, enough, curvature)
+                if step.gain > enough or slack < _MOST_SLACK:
+                    return step._replace(gap=step.gap * slack)
+            self._coarse, self._preconditioner = None, Preconditioner(self.loss)
+        return self._step(point, penalty, enough, curvature)
+
+    def _step(self, point: Point, penalty: Penalty, enough: float, curvature: Curvature) -> Step:
+        self._preconditioner.update(point, curvature, penalty, self._coarse)
+        if self._coarse is not None:
+            product = partial(self._coarse.product, curvature.diagonal[:, 0])
+        else:
+            loss = self._single if self._preconditioner.precision == np.float32 else self.loss
+            product = partial(loss.hessian_product, curvature)
         system = ConjugateGradients(
-            lambda direction: self.loss.hessian_product(curvature, direction),
+            product,
             penalty.l2,
             self._preconditioner.apply,
             (-(point.gradient + penalty.l2 * point.coef)).astype(self._preconditioner.precision, copy=False),

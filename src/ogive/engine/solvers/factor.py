@@ -31,6 +31,10 @@ class Factor:
         self.is_weak = bool(failed) or not min(self._cholesky.diagonal().tolist()) ** 2 > 10 * _WEAK
         self._basis = self._whiten(scaled, product, noise) if self.is_weak and self.is_finite else None
 
+    def least_curvature(self) -> float:
+        """About the least eigenvalue at a unit diagonal, and no more than it."""
+        return 0.0 if self.is_weak or not self.is_finite else lapack.dpocon(self._cholesky, 1.0, "L")[0]
+
     def solve(self, vector: Array) -> Array:
         if not self.is_finite:
             return np.full(len(vector), np.nan)

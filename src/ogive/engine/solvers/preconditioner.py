@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ogive.engine.compilation import Array, kernel
+from ogive.engine.designs.coarse import Coarse
 from ogive.engine.likelihoods import Curvature
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
@@ -27,7 +28,7 @@ class Preconditioner:
         self._uses = 0
         self._anchor: tuple[Point, Penalty] | None = None
 
-    def update(self, point: Point, curvature: Curvature, penalty: Penalty) -> None:
+    def update(self, point: Point, curvature: Curvature, penalty: Penalty, coarse: Coarse | None) -> None:
         if (
             self._anchor
             and penalty is self._anchor[1]
@@ -41,7 +42,9 @@ class Preconditioner:
         # Sparse columns say too little about each class, so the classes share one estimate.
         self._shares = np.ones(len(totals)) if self._is_dense else totals / totals.sum()
         weights = weights if self._is_dense else row_weights
-        sums, squares = design.transposed(weights), design.squares(weights)
+        sums, squares = (
+            coarse.moments(weights[:, 0]) if coarse else (design.transposed(weights), design.squares(weights))
+        )
         # Single precision halves the traffic, and is safe where the ridge bounds the condition number.
         is_mild = (
             squares[0].max() < 1e20
@@ -82,6 +85,7 @@ class Preconditioner:
         ):
             return
         part = design if self._is_dense and len(columns) > design.n_columns / 2 else design.select(columns)
+        row_weights = row_weights.astype(self.precision if self._is_dense else np.float64, copy=False)
         gram = part.grams(lambda rows: row_weights[rows], 1)[:, :, 0] / len(self._shares)
         if gram[0, 0] > 0:
             gram -= np.outer(gram[0], gram[0] / gram[0, 0])
@@ -89,7 +93,7 @@ class Preconditioner:
         gram = gram[inside][:, inside]
         scale = np.maximum(gram.diagonal() + self._l2[columns + 1, 0], 1e-300) ** -0.5
         gram *= np.outer(scale, scale)
-        gram.flat[:: len(gram) + 1] = 1 + 1e-10
+        gram.flat[:: len(gram) + 1] = 1 + (1e-10 if row_weights.dtype == np.float64 else 1e-5)
         factor, failed = lapack.dpotrf(gram.T, lower=True, overwrite_a=True)
         self._block, self._uses = (
             None if failed else (columns + 1, lapack.dtrtri(factor, lower=True)[0].astype(self.precision)),

@@ -72,8 +72,16 @@ class QuasiNewtonSteps(ABC):
         """Go on to another penalty. False if the Hessian in hand cannot serve it."""
         return True
 
+    def hessian_passes(self) -> float:
+        """What the next Hessian will cost."""
+        return (
+            min(self._sample_size, self.loss.design.n_rows)
+            * hessian_row_cost(self.loss)
+            / pass_cost(self.loss)
+        )
+
     def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
-        passes = self._sample_size * hessian_row_cost(self.loss) / pass_cost(self.loss)
+        passes = self.hessian_passes()
         is_cheap = self._sample_size >= self.loss.design.n_rows and has_cheap_hessian(self.loss)
         if self._previous is None or is_cheap or self._is_outgrown(point, penalty, passes):
             step = self._refresh(point, penalty)
@@ -114,7 +122,7 @@ class QuasiNewtonSteps(ABC):
 
     def _certified(self, point: Point, penalty: Penalty, step: Step, enough: float) -> Step:
         drift = self._drift(point)
-        if drift > 3:
+        if drift > 3 + min(6, self.hessian_passes() / 2):
             step, drift = self._refresh(point, penalty), 0.0
         slack = self._inflation * exp(drift)
         if step.gain * slack > 2 * enough:

@@ -7,6 +7,7 @@ from scipy.linalg import lapack
 
 from ogive import engine
 from ogive.engine import Dense, ElasticNet, Loss, Penalty, Settings
+from ogive.engine.row_space import row_products
 from ogive.model.data.observations import Observations
 from ogive.model.data.splits import default_shares, splits
 from ogive.model.errors import ModelError
@@ -111,13 +112,7 @@ def _fits_along(trains: list[Loss], units: list[Penalty], Cs: list[float]) -> It
 
 def _in_row_space(design: Dense, ridge: Array) -> Dense:
     """At most a column for each row, on which a unit ridge gives the scores that `ridge` gives on all."""
-    products = np.zeros((design.n_rows, design.n_rows))
-    for start in range(0, design.n_columns, _COLUMNS_AT_ONCE):
-        columns = slice(start, start + _COLUMNS_AT_ONCE)
-        part = design.X[:, columns]
-        part = (part - design.has_intercept * part.mean(axis=0)) / np.sqrt(ridge[columns])
-        products += part @ part.T
-    upper, pivots, rank, _ = lapack.dpstrf(products)
+    upper, pivots, rank, _ = lapack.dpstrf(row_products(design, ridge))
     return Dense(np.triu(upper[:rank]).T[np.argsort(pivots)], design.has_intercept)
 
 
