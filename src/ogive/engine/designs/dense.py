@@ -144,13 +144,13 @@ class Dense(Design):
             return None
         # A column that the probe never saw set is taken to be set in a few rows.
         inverse_count = 1 / np.maximum(share[rare] * self.n_rows, self.n_rows / len(probe) / 8)
-        scarcity = np.empty(self.n_rows)
+        out = np.empty(self.n_rows)
 
-        def visit(rows: slice, _: Array) -> None:
-            scarcity[rows] = (self._gather(self.X[rows], rare) != self.centre[rare]) @ inverse_count
+        def visit(rows: slice) -> None:
+            dense_kernels.sum_where_set(self.X[rows], rare, self.centre, inverse_count, out[rows])
 
-        self.for_blocks(visit, 1)
-        return scarcity
+        run_tasks(visit, split_rows(self.n_rows, 4 * self.n_rows * len(rare)))
+        return out
 
 
 class DenseBlock:

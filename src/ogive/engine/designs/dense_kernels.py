@@ -142,6 +142,17 @@ def find_centre(X: Array, rows: Array, out: Array) -> None:
 
 
 @kernel
+def sum_where_set(X: Array, columns: Array, centre: Array, amounts: Array, out: Array) -> None:
+    """For each row, the sum of the amounts of those columns in which it differs from the centre."""
+    for i in range(len(X)):
+        total = 0.0
+        for at in range(len(columns)):
+            j = np.uint64(columns[at])
+            total += amounts[at] * (X[i, j] != centre[j])
+        out[i] = total
+
+
+@kernel
 def gather(X: Array, start: int, stop: int, height: int, columns: Array, centre: Array, out: Array) -> None:
     """Copy some columns to lines, `height` rows at a time."""
     # Reading down the columns hides from the prefetcher that the next rows will be needed nearly whole.

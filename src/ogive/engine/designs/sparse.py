@@ -1,6 +1,7 @@
 """Columns stored by their non-zeros: a SciPy matrix, or categories as codes."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -8,6 +9,7 @@ import scipy.sparse
 from ogive.engine.compilation import Array, read_only
 from ogive.engine.designs import sparse_kernels
 from ogive.engine.designs.base import RARE_SHARE
+from ogive.engine.threads import run_tasks, split_rows
 
 
 class SparseRows:
@@ -39,9 +41,44 @@ class SparseRows:
         return SparseRows(self.by_columns[:, columns])
 
     def fill_lines(self, columns: Array, out: Array) -> None:
-        out[:], place = 0.0, np.full(self.shape[1], -1)
+        out[:], place = 0.0, np.full(self.shape[1], -1, np.int32)
         place[columns] = np.arange(len(columns))
-        sparse_kernels.add_to_lines(self.starts, self.columns, self.values, place, out)
+        if len(columns):
+            run_tasks(
+                lambda rows: sparse_kernels.add_to_lines(*self.entries(rows), place, rows.start, out),
+                self._parts,
+            )
+
+    @cached_property
+    def _parts(self) -> list[slice]:
+        return split_rows(self.shape[0], 3 * len(self.columns), 20 * self.shape[1])
+
+    @cached_property
+    def _counts(self) -> Array:
+        """Each column's entries in each of the parts."""
+        counts = np.zeros((len(self._parts), self.shape[1]), np.int64)
+        run_tasks(
+            lambda at: sparse_kernels.count(*self.entries(self._parts[at])[:2], counts[at]),
+            range(len(counts)),
+        )
+        return counts
+
+    def column_counts(self) -> Array:
+        return self._counts.sum(axis=0)
+
+    def compressed_columns(self, is_wanted: Array, dtype: Any) -> tuple[Array, Array, Array]:
+        """Starts, rows and values, with the other columns empty. Duplicates are summed, and leave zeros."""
+        counts = self._counts * is_wanted
+        starts = np.append(0, counts.sum(axis=0).cumsum())
+        firsts = np.where(is_wanted, starts[:-1] + counts.cumsum(axis=0) - counts, -1)
+        rows, values = np.empty(starts[-1], np.uint32), np.empty(starts[-1], dtype)
+
+        def visit(at: int) -> None:
+            part = self._parts[at]
+            sparse_kernels.deal(*self.entries(part), part.start, firsts[at], rows, values)
+
+        run_tasks(visit, range(len(firsts)))
+        return starts, rows, values
 
     def variances(self, shares: Array) -> Array:
         columns = self.by_columns
@@ -57,7 +94,7 @@ class SparseRows:
         return np.where(variances > (1e-12 * means) ** 2, variances, 0.0)
 
     def scarcity(self) -> Array | None:
-        counts = np.bincount(self.columns.view(f"i{self.columns.itemsize}"), minlength=self.shape[1])
+        counts = self.column_counts()
         rare = (counts > 0) & (counts < RARE_SHARE * self.shape[0])
         if not rare.any():
             return None

@@ -7,7 +7,7 @@ outputs stay out of memory.
 import numpy as np
 
 from ogive.engine.compilation import Array, kernel, template
-from ogive.engine.lanes import add_scaled, load, store
+from ogive.engine.lanes import add_scaled, load, prefetch, store
 from ogive.engine.pointers import pointer
 
 
@@ -31,11 +31,36 @@ def add_transposed_products(
 
 
 @kernel
-def add_to_lines(starts: Array, columns: Array, values: Array | None, place: Array, out: Array) -> None:
+def add_to_lines(
+    starts: Array, columns: Array, values: Array | None, place: Array, first: int, out: Array
+) -> None:
     for i in range(len(starts) - 1):
         for at in range(starts[i], starts[i + 1]):
             if place[columns[at]] >= 0:
-                out[place[columns[at]], i] += 1.0 if values is None else values[at]
+                pointer(out, place[columns[at]], first + i)[0] += 1.0 if values is None else values[at]
+
+
+@kernel
+def count(starts: Array, columns: Array, out: Array) -> None:
+    for at in range(starts[0], starts[-1]):
+        out[columns[at]] += 1
+
+
+@kernel
+def deal(
+    starts: Array, columns: Array, values: Array | None, first: int, places: Array, rows: Array, out: Array
+) -> None:
+    """Put each entry at its column's next place, unless that is negative."""
+    next_places = places.copy()
+    for i in range(len(starts) - 1):
+        for at in range(starts[i], starts[i + 1]):
+            j, value = columns[at], 1.0 if values is None else np.float64(values[at])
+            if next_places[j] >= 0:
+                place = np.uint64(next_places[j])
+                if next_places[j] > places[j] and rows[place - np.uint64(1)] == first + i:
+                    value, out[place - np.uint64(1)] = value + out[place - np.uint64(1)], 0.0
+                rows[place], out[place] = first + i, value
+                next_places[j] += 1
 
 
 @template
@@ -54,6 +79,8 @@ def _gather(
     while k + width <= size:
         total = load(pointer(out, i), k, width, width)
         for at in range(first, last):
+            if width == 16:  # entries a little ahead, with the lanes that a narrower turn will read
+                prefetch(pointer(matrix, columns[min(np.intp(at) + 24, len(columns) - 1)]), k, 128)
             lanes = load(pointer(matrix, columns[at]), k, width, width)
             total = add_scaled(total, 1.0 if values is None else values[at], lanes)
         store(pointer(out, i), k, width, total)

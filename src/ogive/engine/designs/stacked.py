@@ -41,6 +41,10 @@ class Stacked(Design):
         """Adding to such coefficients at random is slow, so their sums are taken column by column."""
         return n_outputs > 1 and self.n_columns * n_outputs > BLOCK_ENTRIES
 
+    def block_height(self, n_outputs: int) -> int:
+        """Such coefficients push a block out of the cache anyway, and fewer blocks mean fewer calls."""
+        return super().block_height(n_outputs) * (16 if self._overflows_cache(n_outputs) else 1)
+
     def transposed(self, residual: Array) -> Array:
         n_outputs, border = residual.shape[1], self.dense.n_columns + 1
         if not self._overflows_cache(n_outputs):

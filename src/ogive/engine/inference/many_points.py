@@ -79,13 +79,13 @@ def firth_penalties(loss: Loss, coefs: Array) -> tuple[Array, Array]:
 @kernel
 def _to_residuals(scores: Array, y: Array, weights: Array, losses: Array) -> None:
     """In place, adding each column's loss."""
-    column, residual = np.empty((len(y), 1)), np.empty((len(y), 1))
+    column, residual = np.empty(len(y)), np.empty(len(y))
     for j in range(len(losses)):
         for i in range(len(y)):
-            column[i, 0] = scores[i, j]
+            column[i] = scores[i, j]
         losses[j] += evaluate(len(y), column, y, weights, residual)
         for i in range(len(y)):
-            scores[i, j] = residual[i, 0]
+            scores[i, j] = residual[i]
 
 
 @kernel

@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 
 from ogive.engine.compilation import Array
-from ogive.engine.designs import Dense
+from ogive.engine.designs import Design, Stacked
 from ogive.engine.loss import Loss, Point
 from ogive.engine.penalty import Penalty
 from ogive.engine.solvers import column_kernels
@@ -14,6 +14,7 @@ from ogive.engine.solvers.conjugate_gradient import ConjugateGradients
 from ogive.engine.solvers.coordinate_descent import QuadraticModel
 from ogive.engine.solvers.newton import Step
 from ogive.engine.solvers.quasi_newton import pass_cost
+from ogive.engine.threads import run_tasks, split_rows
 
 _SWEEPS = 200  # before a solve on the face
 _UNINTERRUPTED = 1e9  # multiply-adds in one compiled call, during which Ctrl-C has to wait
@@ -30,11 +31,14 @@ class ColumnSteps:
         self.room = Live(*np.empty((2, size), dtype=np.uint32), *np.empty((3, size)))
         # Sweeps that are cheap beside the rest of an iteration are worth running further.
         self._accuracy = 1e-4 if pass_cost(loss) < 3e6 else 0.02
+        self._gain = inf
 
     def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
         model = _ColumnModel(self, point, penalty)
         floor = _CERTIFYING * enough
-        model.minimise(self._accuracy, floor, rounds=2)
+        # Far from the optimum the quadratic model is not worth solving closely.
+        model.minimise(self._accuracy * (5 if self._gain > 0.02 * point.loss else 1), floor, rounds=2)
+        self._gain = model.gain
         solved = model.gain <= enough and model.minimise(0.0, floor, rounds=10)
         direction = model.x.reshape(point.coef.shape) - point.coef
         return Step(direction, model.gain, model.gain if solved else inf, is_newton=solved)
@@ -45,33 +49,32 @@ def _by_columns(loss: Loss) -> Columns:
 
     Not so for a softmax, whose curvature at a well-predicted row is a small difference of large terms.
     """
-    design, heaviest = loss.design, loss.likelihood.weights.max()
-    lengths = np.zeros(design.n_columns + 2, dtype=np.uint64)
-    if isinstance(design, Dense):
-        is_full, whole = (
-            np.ones(design.n_columns, dtype=bool),
-            design.block(slice(0, design.n_rows)).values().T[1:],
-        )
-        rows, values = np.empty(0, np.uint32), np.empty(0)
-    else:
-        matrix = design.to_sparse()
-        is_full = np.diff(matrix.indptr) > _FULL * design.n_rows
-        whole, rest = matrix[:, is_full].T.toarray(), matrix[:, ~is_full]
-        rows, values = rest.indices.astype(np.int32, copy=False).view(np.uint32), rest.data
-        lengths[2:][~is_full] = np.diff(rest.indptr)
+    if loss.shape[1] == 1 and 1e-10 < loss.likelihood.weights.max() < 1e10:
+        columns = _copied(loss.design, np.float32)
+        parts = columns.lines[1:], columns.values
+        if 1e-10 < max(max(part.max(initial=0.0), -part.min(initial=0.0)) for part in parts) < 1e10:
+            return columns
+    return _copied(loss.design, np.float64)
+
+
+def _copied(design: Design, real: type) -> Columns:
+    is_full, starts = np.ones(design.n_columns, dtype=bool), np.zeros(design.n_columns + 2, dtype=np.uint64)
+    rows, values = np.empty(0, np.uint32), np.empty(0, real)
+    if isinstance(design, Stacked):
+        border = design.dense.n_columns
+        is_full[border:] = design.sparse.column_counts() > _FULL * design.n_rows
+        starts[border + 1 :], rows, values = design.sparse.compressed_columns(~is_full[border:], real)
     full = 1 + np.flatnonzero(is_full)
     shifts, line_of = np.zeros(design.n_columns + 1), np.full(design.n_columns + 1, -1)
     line_of[0], line_of[full] = 0, np.arange(1, len(full) + 1)
-    if design.has_intercept:
-        probe = np.sort(whole[:, :: max(1, design.n_rows // 15)], axis=1)
-        shifts[full] = probe[:, probe.shape[1] // 2]
-    extremes = (max(array.max(initial=0.0), -array.min(initial=0.0)) for array in (whole, values))
-    is_in_range = 1e-10 < max(extremes) < 1e10 and 1e-10 < heaviest < 1e10
-    real = np.float32 if is_in_range and loss.shape[1] == 1 else np.float64
     lines = np.empty((len(full) + 1, design.n_rows), real)
     lines[0] = design.has_intercept
-    np.subtract(whole, shifts[full, None], out=lines[1:])
-    return Columns(lines, line_of, shifts, lengths.cumsum(), rows, values.astype(real))
+    design.fill_lines(full - 1, lines[1:])
+    if design.has_intercept:
+        probe = np.sort(lines[1:, :: max(1, design.n_rows // 15)], axis=1)
+        shifts[full] = middles = probe[:, probe.shape[1] // 2]
+        lines[1:][middles != 0] -= middles[middles != 0, None]
+    return Columns(lines, line_of, shifts, starts, rows, values)
 
 
 class _ColumnModel(QuadraticModel):
@@ -80,10 +83,16 @@ class _ColumnModel(QuadraticModel):
         self._loss, self._columns, self._point = steps.loss, steps.columns, point
         self._curvature = self._loss.curvature(point)
         diagonal, coupling = np.ascontiguousarray(self._curvature.diagonal.T), self._curvature.coupling
-        count = column_kernels.find_live(
-            steps.columns, self.terms, point.coef, point.gradient, diagonal, steps.room
-        )
+        count = column_kernels.find_live(self.terms, point.coef, point.gradient, steps.room)
         self._live = Live(*[array[:count] for array in steps.room])
+        total, n_tasks = diagonal.sum(), len(split_rows(count, pass_cost(self._loss) / 4)[:2])
+
+        def measure(task: int) -> None:
+            column_kernels.measure_live(
+                steps.columns, point.gradient, diagonal, total, self._live, task, n_tasks
+            )
+
+        run_tasks(measure, range(n_tasks))
         real = steps.columns.lines.dtype
         self._coupling = None if coupling is None else coupling.T.astype(real, order="C")
         self._own = (diagonal if coupling is None else diagonal + np.square(coupling.T)).astype(

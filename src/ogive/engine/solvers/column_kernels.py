@@ -42,34 +42,39 @@ class Live(NamedTuple):
 
 
 @kernel
-def find_live(
-    columns: Columns, terms: Array, coef: Array, gradient: Array, weights: Array, live: Live
-) -> int:
-    """Fill the start of `live`, the intercepts first. `weights` is the diagonal of the rows' Hessians."""
-    lines, line_of, shifts, starts, rows, values = columns
-    count, total = 0, 0.0
+def find_live(terms: Array, coef: Array, gradient: Array, live: Live) -> int:
+    """List the rows and classes at the start of `live`, the intercepts first."""
+    count = 0
     for j in range(len(coef)):
         threshold = (1 - _NEARLY_ACTIVE) * terms[0, j]
         for k in range(coef.shape[1]):
             slope = gradient[j, k]
             is_pulled = (-slope >= threshold and terms[3, j] > 0) or (slope >= threshold and terms[2, j] < 0)
-            if not (is_pulled or coef[j, k] != 0 or j == 0):
-                continue
-            first = second = 0.0
-            line = line_of[j]
-            for i in range(lines.shape[1] if line >= 0 else 0):
-                first += lines[line, i] * weights[k, i]
-                second += lines[line, i] * weights[k, i] * lines[line, i]
-            for entry in range(starts[j], starts[j + 1]):
-                first += values[entry] * weights[k, rows[entry]]
-                second += values[entry] * weights[k, rows[entry]] * values[entry]
-            total = first if j == 0 else total
-            mean = first / total if j > 0 and coef.shape[1] == 1 and total > 0 else 0.0
-            live.row[count], live.output[count], live.mean[count] = j, k, mean
-            live.slope[count] = slope - (shifts[j] + mean) * gradient[0, k]
-            live.curvature[count] = max(second - mean * first, 1e-12 * second)
-            count += 1
+            if is_pulled or coef[j, k] != 0 or j == 0:
+                live.row[count], live.output[count] = j, k
+                count += 1
     return count
+
+
+@kernel
+def measure_live(
+    columns: Columns, gradient: Array, weights: Array, total: float, live: Live, task: int, n_tasks: int
+) -> None:
+    """Fill one task's share of `live`. `weights`, which sum to `total`, are the rows' curvatures."""
+    lines, line_of, shifts, starts, rows, values = columns
+    is_centred = gradient.shape[1] == 1 and lines[0, 0] != 0 and total > 0
+    for at in range(task, len(live.row), n_tasks):
+        j, k, first, second = live.row[at], live.output[at], 0.0, 0.0
+        line, weight = line_of[j], weights[k]
+        for i in range(lines.shape[1] if line >= 0 else 0):
+            first += lines[line, i] * weight[i]
+            second += lines[line, i] * weight[i] * lines[line, i]
+        for entry in range(starts[j], starts[j + 1]):
+            first += values[entry] * weight[rows[entry]]
+            second += values[entry] * weight[rows[entry]] * values[entry]
+        mean = live.mean[at] = first / total if j > 0 and is_centred else 0.0
+        live.slope[at] = gradient[j, k] - (shifts[j] + mean) * gradient[0, k]
+        live.curvature[at] = max(second - mean * first, 1e-12 * second)
 
 
 @inlined
