@@ -225,3 +225,14 @@ def test_more_columns_than_rows_with_and_without_a_conflict(unit):
     assert ((found.direction[0] + X @ found.direction[1:] > 0) == y).all()
     X[1] = X[0]
     assert ogive.separation(X, y).rows.tolist() == list(range(2, 20))
+
+
+def test_many_classes_that_overlap_are_proven_to(monkeypatch):
+    def undecided(system):
+        raise SeparationUndecidedError("too uneven")
+
+    monkeypatch.setattr(search, "DENSE_LIMIT", 50)
+    monkeypatch.setattr(search, "search_by_fitting", undecided)
+    # Every point occurs in every class, so no direction can favour one.
+    points = np.random.default_rng(0).normal(size=(30, 4))
+    assert ogive.separation(np.tile(points, (20, 1)), np.arange(20).repeat(30)).kind == "none"

@@ -12,6 +12,7 @@ from ogive.separability.inequalities import Inequalities, row_any
 
 # Each round must outweigh the ones after it, so a long chain would need enormous coefficients.
 _MOST_ROUNDS = 12
+_FEW_ROWS = 500
 
 
 class Peeling:
@@ -51,9 +52,21 @@ class Peeling:
 
     def _free_moves(self) -> Array:
         """+1 or -1 for each coefficient that can move that way, winning some inequalities and losing none."""
+        is_up_good, is_down_good = self._gains()
+        return is_up_good.astype(np.int8) - is_down_good
+
+    def _gains(self) -> tuple[Array, Array]:
+        """Whether raising each coefficient wins some inequality, and whether lowering it does."""
         live = self.rest.astype(np.float32)
         wins = self._system.onto_scores(live, loser=0.0)
         loses = self._system.onto_scores(live, loser=1.0) - wins
         is_up_good = (self._above.T @ wins + self._below.T @ loses) > 0
         is_down_good = (self._above.T @ loses + self._below.T @ wins) > 0
-        return is_up_good.astype(np.int8) - is_down_good
+        return is_up_good, is_down_good
+
+
+def has_nothing_to_peel(system: Inequalities) -> bool:
+    """Whether a few rows already pull every coefficient both ways, which spares a copy of them all."""
+    n_rows = system.design.n_rows
+    few = Peeling(system.on_rows(np.arange(0, n_rows, max(1, n_rows // _FEW_ROWS))))
+    return bool(np.all(few._gains()))

@@ -15,10 +15,11 @@ from ogive.separability.errors import SeparationUndecidedError
 from ogive.separability.inequalities import Inequalities, has_beaten_rivals, inequalities_of, row_any
 from ogive.separability.iterative import NOISE, LeastSquares, ridge_fit, search_by_fitting
 from ogive.separability.overlap import as_direction, open_directions, proven_ties
-from ogive.separability.peeling import Peeling
+from ogive.separability.peeling import Peeling, has_nothing_to_peel
 
 # Up to this many coefficients, the search uses square matrices of that size.
 DENSE_LIMIT = 2000
+_SQUARE_LIMIT = 6000  # up to which one such matrix is tried first, to prove that many classes overlap
 _PEELING_PAYS = 300  # coefficients of a sparse design
 _MOST_PEELED_VALUES = 50_000_000  # of a dense design, which is copied
 # An ordinary fit has converged by then. On separated data the weights are about to be lost in rounding.
@@ -67,7 +68,8 @@ def search(
             coef = ridge_fit(sample, 1e-5, coef if start is None else start, system.loss)
         return Finding(system, trial=Fit(coef, 0, False))
     system, scale = _tamed(system)
-    if not is_dense or design.n_rows * design.n_columns <= _MOST_PEELED_VALUES:
+    is_copied = is_dense and design.n_rows * design.n_columns <= _MOST_PEELED_VALUES
+    if not is_dense or (is_copied and not has_nothing_to_peel(system)):
         peeling = Peeling(system)
         if (peeling.rest != system.live).any():
             return replace(_search_rest(system, peeling, to_predict), scale=scale)
@@ -78,6 +80,11 @@ def search(
 
 def _search_directly(system: Inequalities, settings: Settings, start: Array | None) -> Finding:
     if system.size > DENSE_LIMIT:
+        # Many classes give weights too uneven for least squares, and a fit's errors need the matrix anyway.
+        if system.shape[1] > 1 and system.size <= min(_SQUARE_LIMIT, system.design.n_rows // 2):
+            fitted = _trial_fit(system, settings, start)
+            if fitted.converged and not open_directions(system, fitted.coef).shape[1]:
+                return Finding(system, is_full_rank=True, trial=fitted)
         strict, direction, coef = search_by_fitting(system)
         return (
             Finding(system, strict, direction) if strict.any() else Finding(system, trial=Fit(coef, 0, False))
