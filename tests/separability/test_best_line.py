@@ -158,3 +158,8 @@ def test_each_iris_against_the_rest():
 def test_bad_input(X, y, time_limit, message):
     with pytest.raises(ValueError, match=message):
         ogive.best_line(X, y, time_limit)
+
+
+def test_the_bound_on_overlapping_classes_is_below_all_rows_even_without_a_search():
+    rng = np.random.default_rng(0)
+    assert ogive.best_line(rng.normal(size=(200, 8)), rng.integers(2, size=200), time_limit=0).upper_bound < 1

@@ -11,7 +11,7 @@ import numpy as np
 from ogive.engine import Array, Binomial, Design, Loss, Settings, own_threads
 from ogive.engine.inference import redundant_columns
 from ogive.separability.lines.points import ROUNDING, Points, best_cut
-from ogive.separability.result import COMPLETE, Separation
+from ogive.separability.result import COMPLETE, UNDECIDED, Separation
 from ogive.separability.search import DENSE_LIMIT, plain_fit
 from ogive.separability.unpenalised import fit_unpenalised
 from ogive.separability.users_data import UsersData, read_data
@@ -114,6 +114,8 @@ def _judge(data: UsersData, code: int, classes: list[Any], deadline: float) -> C
         if errors and fit.separation.kind != COMPLETE:
             slopes, bound = _search(design, y, fit.coef[1:, 0], deadline)
             errors, coef = min((errors, coef), _best_threshold(design, y, slopes), key=lambda each: each[0])
+            if fit.separation.kind != UNDECIDED:  # without complete separation, every line errs
+                bound = max(bound, 1.0)
     n_rows, bound = len(y), min(bound, errors)
     accuracy, upper_bound = float(n_rows - errors) / n_rows, float(n_rows - bound) / n_rows
     line = BestLine(
