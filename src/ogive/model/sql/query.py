@@ -111,7 +111,7 @@ def _label(value: Label) -> Sql:
 class _Builder:
     """Plain columns and categories hold nearly all coefficients, so their terms are joined as text.
 
-    sqlglot still writes each name and level, but a node for each coefficient would take several times as long.
+    sqlglot still writes each name and level, but a node for each coefficient would be several times slower.
     """
 
     def __init__(self, record: Record, translator: Translator, write: Callable[[Sql], str]) -> None:
