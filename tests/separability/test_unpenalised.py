@@ -10,6 +10,7 @@ from scipy.special import expit, log_softmax
 from scipy.stats import chi2
 from separation_oracle import awkward_data
 
+import ogive
 from ogive.engine import Binomial, Dense, Loss, Multinomial, Settings, Stacked
 from ogive.separability import fit_unpenalised, iterative
 
@@ -105,3 +106,18 @@ def test_a_fit_returns_where_the_check_gives_up(monkeypatch):
     fit = fit_unpenalised(loss_of(X, np.arange(60) % 7 < 3, 2), Settings())
     assert (fit.separation.kind, fit.converged) == ("undecided", False)
     assert np.isfinite(fit.coef).all()
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("has_overlap", [False, True])
+def test_a_separated_sample_decides_nothing_about_the_other_rows(n_classes, has_overlap):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(20_000, 130 // (n_classes - 1)))
+    y = (X @ random.normal(size=(X.shape[1], n_classes))).argmax(axis=1)
+    if has_overlap:  # no boundary parts a row from its own copy
+        X[1], y[1] = X[0], (y[0] + 1) % n_classes
+    found = ogive.separation(X, y)
+    assert (found.kind == "complete") != has_overlap
+    if not has_overlap:
+        slopes = np.vstack((np.zeros(X.shape[1] + 1), found.direction))
+        assert ((X @ slopes[:, 1:].T + slopes[:, 0]).argmax(axis=1) == y).all()

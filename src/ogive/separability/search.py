@@ -27,6 +27,7 @@ _TRIAL_ITERATIONS = 14
 _SAMPLE_ROWS_FOR_COEFFICIENT = 20
 # A sample that leaves more dimensions open than this is followed by a fit to all rows.
 _SEARCHABLE = 120
+_MOST_REFITS = 12
 _WIDE = 100  # columns
 _ROUGH = Settings(tol=0.01, max_iter=_TRIAL_ITERATIONS)
 
@@ -97,7 +98,10 @@ def _search_directly(system: Inequalities, settings: Settings, start: Array | No
     span, trial = None, None
     if (sample := _sample(system)) is not None:
         coef = _trial_fit(sample, _ROUGH, None).coef
-        span = np.eye(system.size) if _separates_plainly(sample, coef) else open_directions(sample, coef)
+        if not _separates_plainly(sample, coef):
+            span = open_directions(sample, coef)
+        elif (found := _by_nearest_rows(system, coef)) is not None:
+            return found
     if span is None or span.shape[1] > _SEARCHABLE:
         trial = _trial_fit(system, settings, start)
         coef = trial.coef
@@ -128,6 +132,21 @@ def _separates_plainly(system: Inequalities, coef: Array) -> bool:
     return (
         system.size > _SEARCHABLE and _wins_all(system, as_direction(system, coef)) and _is_moderate(system)
     )
+
+
+def _by_nearest_rows(system: Inequalities, coef: Array) -> Finding | None:
+    """Complete separation, if fits to the rows nearest to the boundary come to win all the others."""
+    rows, count = np.empty(0, np.intp), _SAMPLE_ROWS_FOR_COEFFICIENT * system.size
+    for _ in range(_MOST_REFITS):
+        direction = as_direction(system, coef)
+        margins = np.where(system.live, system.margins(direction), np.inf).min(axis=1)
+        if margins.min() > NOISE:
+            return Finding(system, system.live, direction) if _is_moderate(system) else None
+        if not (margins[rows] > NOISE).all():
+            return None
+        rows = np.union1d(rows, np.argpartition(margins, count)[:count])
+        coef, count = _trial_fit(system.on_rows(rows), _ROUGH, None).coef, 5 * system.size
+    return None
 
 
 def _sample(system: Inequalities) -> Inequalities | None:
