@@ -109,6 +109,7 @@ if __name__ == "__main__":
     import multiprocessing
 
     # Imports and compilation are no part of a refusal.
+    fit("x0")
     fit("x0 + g", with_category(3000, 101), C=1)
     ogive.LogisticRegressionCV(Cs=1).fit(numbers(20, 1)[["x0"]], levels(20, 2))
     for name in sys.argv[1:] or CALLS:

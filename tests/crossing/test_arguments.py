@@ -7,6 +7,7 @@ import inspect
 import pickle
 import re
 import warnings
+from contextlib import nullcontext
 from dataclasses import fields
 from functools import cache, partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from typer.testing import CliRunner
 
 import ogive
 from ogive.cli import app
-from ogive.engine import threads
+from ogive.estimators import solving
 from ogive.tables import ReadOptions
 
 MIGRATION = Path(__file__).parents[2] / "docs" / "migrating-from-scikit-learn.md"
@@ -123,9 +124,7 @@ def test_estimators(cls, name, capsys):
 @pytest.mark.parametrize(("n_jobs", "limit"), [(1, 1), (-1, None), (-10_000, 1)])
 def test_n_jobs_limits_the_threads(cls, n_jobs, limit, monkeypatch):
     asked = []
-    monkeypatch.setattr(
-        "ogive.estimators.solving.own_threads", lambda most: asked.append(most) or threads.own_threads(most)
-    )
+    monkeypatch.setattr(solving, "at_most_threads", lambda most: asked.append(most) or nullcontext())
     cls(n_jobs=n_jobs, **ESTIMATORS[cls]).fit(X, Y)
     assert asked == [limit]
 
