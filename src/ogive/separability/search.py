@@ -142,10 +142,13 @@ def _by_nearest_rows(system: Inequalities, coef: Array) -> Finding | None:
         margins = np.where(system.live, system.margins(direction), np.inf).min(axis=1)
         if margins.min() > NOISE:
             return Finding(system, system.live, direction) if _is_moderate(system) else None
-        if not (margins[rows] > NOISE).all():
-            return None
         rows = np.union1d(rows, np.argpartition(margins, count)[:count])
-        coef, count = _trial_fit(system.on_rows(rows), _ROUGH, None).coef, 5 * system.size
+        part, count = system.on_rows(rows), 5 * system.size
+        coef = _trial_fit(part, _ROUGH, None).coef
+        if not _wins_all(part, as_direction(part, coef)):  # a thin margin takes more steps
+            coef = _trial_fit(part, _ROUGH, coef).coef
+        if not _wins_all(part, as_direction(part, coef)):
+            break
     return None
 
 
