@@ -35,10 +35,11 @@ def roc(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = None) ->
     """
     evaluation = evaluation_of(fit, data, y)
     sweeps, ax, lines = list(_sweeps(evaluation)), style.axes(ax, SQUARE), []
+    areas = evaluation.report["auc"].to_numpy()
     for at, (k, found, alarms) in enumerate(sweeps):
-        across, up = np.append(0, alarms / alarms[-1]), np.append(0, found / found[-1])
-        name = _named(evaluation, k, f"AUC {fixed(np.trapezoid(up, across))}")
-        lines += ax.plot(*_thinned(across, up), label=name, **style.line_style(at))
+        name = _named(evaluation, k, f"AUC {fixed(areas[k])}")
+        curve = _thinned(np.append(0, alarms / alarms[-1]), np.append(0, found / found[-1]))
+        lines += ax.plot(*curve, label=name, **style.line_style(at))
     lines += ax.plot([0, 1], [0, 1], label="chance", **_GUIDE)
     style.label(ax, "ROC curve", "False-positive rate", "True-positive rate (recall)", _notes(evaluation))
     _finish(ax, lines, "lower right")
