@@ -73,3 +73,16 @@ def test_lasso_on_a_singular_face(classes):
     X = np.column_stack((X, X[:, 0], X[:, 1] + X[:, 2], np.eye(3)[np.digitize(X[:, 3], [-0.5, 0.5])]))
     for C in (0.05, 1.0, 100.0):
         assert optimality_error(LogisticRegression(C=C, l1_ratio=1.0).fit(X, y), X, y, 1 / C, 0.0) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("classes", "l1_ratio", "bounds"), [(2, 1.0, (-np.inf, np.inf)), (4, 0.0, (-0.2, 0.3))]
+)
+def test_raw_columns_without_an_intercept(classes, l1_ratio, bounds):
+    X, y = simulate(300, 20, classes, correlation=0.99)
+    X = (X + 100) * np.geomspace(1e-4, 1e4, 20)
+    # Showing progress takes the general loop.
+    model = LogisticRegression(C=10, l1_ratio=l1_ratio, bounds=bounds, fit_intercept=False, verbose=1).fit(
+        X, y
+    )
+    assert optimality_error(model, X, y, l1_ratio / 10, (1 - l1_ratio) / 10, bounds=bounds) < 1e-6

@@ -38,6 +38,10 @@ class ColumnSteps:
         floor = _CERTIFYING * enough
         # Far from the optimum the quadratic model is not worth solving closely.
         model.minimise(self._accuracy * (5 if self._gain > 0.02 * point.loss else 1), floor, rounds=2)
+        if (
+            0.7 * self._gain < model.gain < 1.5 * self._gain
+        ):  # the sweeps crawl, so go on to solve on the face
+            model.minimise(1e-6, floor, rounds=10)
         self._gain = model.gain
         solved = model.gain <= enough and model.minimise(0.0, floor, rounds=10)
         direction = model.x.reshape(point.coef.shape) - point.coef

@@ -57,7 +57,7 @@ class QuadraticModel(ABC):
     def minimise(self, accuracy: float, floor: float, rounds: int) -> bool:
         """Go on until a sweep adds no more than `floor`, or that share of the gain. False if none did."""
         on_face = False
-        for _ in range(rounds):
+        for turn in range(rounds):
             # Straight after a solve on the right face, any further gain is rounding.
             gained, settled = self.sweep(max(accuracy, 1e-4) if on_face else accuracy, floor)
             if self.n_outputs > 1:
@@ -65,7 +65,17 @@ class QuadraticModel(ABC):
             self.gain += gained
             if settled and not (on_face and gained > max(accuracy, 1e-4) * self.gain + floor):
                 return True
-            on_face = not settled and self._cross_face()
+            # A sweep may only free again the coefficient that met its edge, so later turns cross several.
+            on_face = not settled and self._cross_faces(1 + turn**2)
+        return False
+
+    def _cross_faces(self, most: int) -> bool:
+        for _ in range(most):
+            before = self.gain
+            if self._cross_face():
+                return True
+            if self.gain == before:
+                break
         return False
 
     def _cross_face(self) -> bool:

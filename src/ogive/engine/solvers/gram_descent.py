@@ -62,12 +62,17 @@ class _GramModel(QuadraticModel):
         return self._hessian @ vector
 
     def solve_face(self, free: Array, l2: Array, rhs: Array) -> Array:
-        # Nothing holds the shift of an unpenalised row of a softmax, and rounding would wander along it.
-        is_loose = (self.n_outputs > 1) & ~self.terms[:2, free // self.n_outputs].any(axis=0)
+        # Little or nothing holds the shift of a softmax's free row, and rounding would wander along it.
+        # It is braced here, and found on its own after the sweeps.
+        rows, hessian = free // self.n_outputs, self._hessian[free].take(free, axis=1)
+        if self.n_outputs > 1:
+            is_loose = np.bincount(rows)[rows] == self.n_outputs
+            brace = 1e-3 * is_loose * np.bincount(rows, hessian.diagonal())[rows]
+            hessian += (rows[:, None] == rows) * brace
         damping = _DAMPING
         while damping < 1 and len(free):
-            face = self._hessian[free].take(free, axis=1)
-            diagonal = face.diagonal() * (1 + damping + 1e-9 * is_loose) + l2
+            face = hessian.copy()
+            diagonal = face.diagonal() * (1 + damping) + l2
             face.flat[:: len(free) + 1] = np.where(diagonal > 0, diagonal, inf)
             _, direction, failed = lapack.dposv(face.T, rhs, lower=True, overwrite_a=True)
             if not failed:
