@@ -6,6 +6,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ogive.engine.compilation import helper
+
 Pointer = Any
 _intrinsic: Any = intrinsic
 
@@ -23,3 +25,15 @@ def pointer(_: Any, array: Any, *index: Any) -> Any:
         return cgutils.get_item_pointer(context, builder, array, structure, places)
 
     return types.CPointer(array.dtype)(array, types.StarArgTuple.from_types(kinds)), generate
+
+
+@helper
+def copy(source: Pointer, target: Pointer, count: int) -> None:
+    for at in range(count):
+        target[at] = source[at]
+
+
+@helper
+def fill(target: Pointer, count: int, value: int) -> None:
+    for at in range(count):
+        target[at] = value

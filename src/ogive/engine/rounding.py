@@ -25,7 +25,8 @@ _FEWEST, _MOST = 1_500_000, 16_000_000
 def may_round(loss: Loss, penalty: Penalty, strength: float, settings: Settings) -> bool:
     """Only a penalty makes sure that a column which underflows has no say."""
     least = strength * np.maximum(penalty.l1, penalty.l2)[1:].min(initial=np.inf)
-    return loss.shape[1] == 1 and settings.tol >= 1e-5 and least > 1e-15 * loss.likelihood.weights.sum()
+    is_regular = loss.shape[1] == 1 or penalty.is_smooth  # the faces of a softmax are often singular
+    return is_regular and settings.tol >= 1e-5 and least > 1e-15 * loss.likelihood.weights.sum()
 
 
 def descend_on_rounded(
@@ -33,7 +34,12 @@ def descend_on_rounded(
 ) -> list[Descent]:
     """The first fits of a smooth path, for as long as that is both worth while and safe."""
     design = loss.design
-    if type(loss) is not Loss or type(design) is not Dense or design.X.dtype != np.float64:
+    if (
+        type(loss) is not Loss
+        or type(design) is not Dense
+        or design.X.dtype != np.float64
+        or loss.shape[1] > 1
+    ):
         return []
     takes_many_passes = len(strengths) > 3 or (start is None and not pilot_size(loss))
     if not (penalty.is_smooth and takes_many_passes and _FEWEST < design.X.size < _MOST) or settings.watch:

@@ -77,9 +77,9 @@ def run_tasks(function: Callable[[Any], T], tasks: Sequence[Any]) -> list[T]:
 
 
 @contextmanager
-def at_most_threads(count: int | None) -> Iterator[None]:
+def at_most_threads(count: int) -> Iterator[None]:
     """Unlike `own_threads`, this leaves BLAS alone, which costs more than a tiny fit."""
-    token = _cap.set(count or _cap.get())
+    token = _cap.set(count)
     try:
         yield
     finally:

@@ -103,7 +103,7 @@ def check_parameters(owner: str, parameters: Mapping[str, Any], defaults: Any = 
 
 def is_unset(value: Any, default: float) -> bool:
     """scikit-learn's `get_params` gives "deprecated" for a parameter on its way out."""
-    return isinstance(value, str | Real) and value in (default, "deprecated")
+    return (isinstance(value, str) or _is_number(value)) and value in (default, "deprecated")
 
 
 def named_l1_ratio(penalty: str | None, has_ratio: bool) -> float | None:

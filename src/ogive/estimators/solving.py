@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from ogive.inputs import Columns, Training
 def thread_limit(n_jobs: int | None) -> Any:
     """As in joblib, -1 is every core and -2 all but one."""
     if n_jobs is None or n_jobs == -1:
-        return at_most_threads(None)
+        return nullcontext()
     return at_most_threads(n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))
 
 

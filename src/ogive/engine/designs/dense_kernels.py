@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.engine.compilation import Array, Kernel, inlined, kernel, roomless_kernel
+from ogive.engine.compilation import Array, Kernel, inlined, kernel, ordered_kernel, roomless_kernel
 from ogive.engine.lanes import add_scaled, add_up, less, load, prefetch, store
 from ogive.engine.pointers import Pointer, pointer
 from ogive.engine.tiles import Four
@@ -141,14 +141,15 @@ def find_centre(X: Array, rows: Array, out: Array) -> None:
         out[j] = nearest if 4 * (high - low) < abs(nearest) < np.inf else 0.0
 
 
-@kernel
+@ordered_kernel
 def sum_where_set(X: Array, columns: Array, centre: Array, amounts: Array, out: Array) -> None:
     """For each row, the sum of the amounts of those columns in which it differs from the centre."""
     for i in range(len(X)):
         total = 0.0
         for at in range(len(columns)):
             j = np.uint64(columns[at])
-            total += amounts[at] * (X[i, j] != centre[j])
+            if X[i, j] != centre[j]:
+                total += amounts[at]
         out[i] = total
 
 
@@ -156,7 +157,7 @@ def sum_where_set(X: Array, columns: Array, centre: Array, amounts: Array, out: 
 def gather(X: Array, start: int, stop: int, height: int, columns: Array, centre: Array, out: Array) -> None:
     """Copy some columns to lines, `height` rows at a time."""
     # Reading down the columns hides from the prefetcher that the next rows will be needed nearly whole.
-    is_thick = X.strides[1] == X.itemsize and len(columns) * 256 > X.strides[0] > 0
+    is_thick = X.strides[1] == X.itemsize and len(columns) * 64 > X.strides[0] > 0
     share = height * X.strides[0] // (64 * len(columns)) + 1 if is_thick else 0
     for first in range(start, stop, height):
         block = X[first : min(first + height, stop)]

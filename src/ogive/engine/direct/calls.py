@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ogive.engine.compilation import Array
-from ogive.engine.direct.descent import descend, make_room
+from ogive.engine.direct.descent import descend
+from ogive.engine.direct.room import make_room
 from ogive.engine.likelihoods import Binomial, Multinomial
 from ogive.engine.loss import NO_POINT, Loss, Point
 from ogive.engine.penalty import Penalty
@@ -100,7 +101,17 @@ def _follow(
         coefs[done] = coefs[done - 1] if done > first else start
         before, room = done, make_room(lines, len(weights), shape[1])
         done = descend(
-            *data, penalty.terms, edges, limits, room, places, done, coefs, n_iters, points[done - first :]
+            *data,
+            penalty.terms,
+            edges,
+            limits,
+            room,
+            places,
+            len(places) > 2 or None,
+            done,
+            coefs,
+            n_iters,
+            points[done - first :],
         )
     return [
         Descent(coefs[at], _point(points[at - first], shape) if with_points else NO_POINT, n_iter, True)
@@ -110,7 +121,7 @@ def _follow(
 
 def _precisions(loss: Loss, penalty: Penalty, strength: float, settings: Settings) -> tuple[type, ...]:
     n_lines, n_rows = penalty.terms.shape[1], loss.design.n_rows
-    is_large = n_rows * n_lines > _LARGEST_DOUBLE and n_rows > 2 * n_lines
+    is_large = n_rows * n_lines * loss.shape[1] > _LARGEST_DOUBLE and n_rows > 2 * n_lines
     return (
         (np.float32, np.float64)
         if is_large and may_round(loss, penalty, strength, settings)

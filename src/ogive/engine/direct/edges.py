@@ -4,6 +4,7 @@ import numpy as np
 
 from ogive.engine.compilation import Array, helper
 from ogive.engine.direct.face import Face, leave
+from ogive.engine.direct.room import Vectors
 from ogive.engine.direct.secants import Secants, solve
 from ogive.engine.penalty import L1, L2, LOWER, UPPER
 from ogive.engine.pointers import Pointer, pointer
@@ -15,20 +16,14 @@ _CROWD, _KEEN = 12, 0.2
 
 @helper
 def find_edges(
-    terms: Array,
-    strength: float,
-    n_outputs: int,
-    coef: Pointer,
-    stiffness: Pointer,
-    pull: Pointer,
-    keenness: Pointer,
-    edges: Array,
+    terms: Array, strength: float, n_outputs: int, v: Vectors, edges: Array
 ) -> tuple[float, float]:
     """Add the L1 penalty to each `pull`, on the side to which the coefficient can move, and fill `edges`.
 
     `keenness` comes in as infinite, and stays so for a free coefficient. For others it becomes the least
     gain from entering. Returns the keenness that it takes, and the gain below which no step draws others in.
     """
+    coef, stiffness, pull, keenness = v.coef, v.stiffness, v.pull, v.keenness
     n_free, n_waiting, keenest, margin = 0, 0, 0.0, np.inf
     low, high = pointer(edges, 0), pointer(edges, 1)
     for j in range(terms.shape[1]):
@@ -92,8 +87,7 @@ def step_to_edges(
             edge = edges[np.intp(vector[at] > 0), member]
             if vector[at] != 0 and abs(edge - x[member]) <= length * abs(vector[at]) * (1 + 1e-12):
                 x[member] = edge
-                leave(face, size, at)
-                size -= 1
+                size = leave(face, size, at)
             else:
                 x[member] += length * vector[at]
         if size == before:

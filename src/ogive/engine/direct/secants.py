@@ -19,6 +19,20 @@ class Secants(NamedTuple):
 
 
 @helper
+def remember(
+    secants: Secants, newest: int, x: Pointer, slopes: Pointer, new_x: Pointer, new_slopes: Pointer
+) -> int:
+    """Move a point and its gradient on to new ones, and keep the change. Its place in the ring."""
+    newest, changed = (newest + 1) & (MEMORY - 1), 0
+    changes, responses = pointer(secants.lines, 4 * newest), pointer(secants.lines, 4 * newest + 1)
+    for at in range(secants.lines.shape[1]):
+        changes[at], responses[at] = new_x[at] - x[at], new_slopes[at] - slopes[at]
+        x[at], slopes[at], changed = new_x[at], new_slopes[at], changed + (changes[at] != 0)
+    secants.sizes[newest] = changed
+    return newest
+
+
+@helper
 def solve(face: Face, size: int, secants: Secants, newest: int, vector: Array) -> None:
     """In place. Secants that leave the face are not used."""
     x, shares = pointer(vector), secants.shares

@@ -26,7 +26,7 @@ def has_finished(
     before_last, last = moves
     if gap <= ROUNDING_GAP * value and gain >= last_gain / 4 and last <= _ROUNDING_MOVE:
         return True
-    if not gap <= tol**2 * value:
+    if not gap <= tol * tol * value:
         return False
     # The bound is many times the move, and along a path the step leaves a small part of that.
     if bound <= (100 * tol if n_fits > 3 else tol / 3):
