@@ -8,7 +8,6 @@ import pytest
 from crossing.conditions import MOST_GAIN, Net, all_scores, softmax_gain, spreads
 from crossing.problems import ARRAYS, AXES, FRAMES, PARTITIONS, Problem, drawn, seeds
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
 
 import ogive
 
@@ -49,14 +48,6 @@ def refusal(problem, request):
     if request.door == "cross-validated" and problem.storage in PARTITIONS:
         return "Dask|partitions"
     return "Cs must be finite" if request.door != "estimator" and np.inf == request.C else None
-
-
-def is_hard(problem, request):
-    """Where a fit is known to need more than its iterations. It must then say so."""
-    is_free = request.factors == "one free" or np.inf == request.C
-    # Beside values of 1e5, a bound of 1 stops a separating coefficient only after very many steps.
-    is_far_from_bound = is_free and request.bounds == "box" and problem.units == "mixed"
-    return problem.is_collinear(request.fit_intercept) or is_far_from_bound
 
 
 def offset_of(problem):
@@ -115,10 +106,6 @@ def check(problem, request):
             if problem.storage in PARTITIONS and "limit cannot be fitted over partitions" in str(error):
                 return
             raise
-        except ConvergenceWarning:
-            if is_hard(problem, request):
-                pytest.xfail("The fit says that it stopped short.")
-            raise
     X, counts = problem.design(problem.numbers + list(names[len(problem.numbers) :])), problem.counts
     if request.class_weight:
         counts = counts * counts.sum() / (problem.n_classes * counts.sum(axis=0))
@@ -129,7 +116,7 @@ def check(problem, request):
         assert softmax_gain(X, counts, slopes, scores, net, request.fit_intercept) < MOST_GAIN, C
 
 
-@pytest.mark.parametrize("seed", [*seeds(120), 2352])
+@pytest.mark.parametrize("seed", [*seeds(120), 2352, 1016, 1078, 1097, 1147, 1231, 1393, 1433, 1784, 1853])
 def test_any_combination(seed):
     check(drawn(Problem, PROBLEMS, seed), drawn(Request, REQUESTS, seed))
 

@@ -34,6 +34,7 @@ class LogisticRegression(LinearClassifier):
         The fit ends within `tol` squared of the optimal objective, relatively, once the rows' scores
         have also settled.
     fit_intercept : bool, default=True
+        Whether to add a constant to the scores. It is never penalised.
     class_weight : dict or "balanced", optional
         Multiplies the sample weights. "balanced" gives every class the same total weight.
     max_iter : int, default=100

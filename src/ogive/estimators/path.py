@@ -15,18 +15,31 @@ from ogive.size_limit import require_room_for
 
 @dataclass(frozen=True)
 class RegularizationPath:
-    """M fits. K' is 1 for two classes, and otherwise the number of classes."""
+    """What `regularization_path` returns: M fits, each with K' lines of coefficients.
 
-    Cs: Array  # (M,)
-    coef: Array  # (M, K', n_coefficients)
-    intercept: Array  # (M, K')
+    K' is 1 for two classes, and otherwise the number of classes.
+
+    Attributes
+    ----------
+    Cs : array of shape (M,)
+    coef : array of shape (M, K', n_coefficients)
+    intercept : array of shape (M, K')
+    classes : array
+        The sorted labels. With two, the coefficients are for the second.
+    n_iter, converged : arrays of shape (M,)
+    """
+
+    Cs: Array
+    coef: Array
+    intercept: Array
     classes: Array
-    n_iter: Array  # (M,)
-    converged: Array  # (M,)
+    n_iter: Array
+    converged: Array
     columns: Columns
 
     @property
     def coef_names(self) -> list[str]:
+        """A name for each coefficient, such as `age` or `sex[male]`."""
         return self.columns.coefficient_names()
 
 

@@ -80,7 +80,8 @@ def _gather(
         total = load(pointer(out, i), k, width, width)
         for at in range(first, last):
             if width == 16:  # entries a little ahead, with the lanes that a narrower turn will read
-                prefetch(pointer(matrix, columns[min(np.intp(at) + 24, len(columns) - 1)]), k, 128)
+                ahead = min(int(np.intp(at)) + 24, len(columns) - 1)
+                prefetch(pointer(matrix, columns[ahead]), k, 128)
             lanes = load(pointer(matrix, columns[at]), k, width, width)
             total = add_scaled(total, 1.0 if values is None else values[at], lanes)
         store(pointer(out, i), k, width, total)

@@ -1,6 +1,7 @@
 """L1 and bounded steps from the columns themselves, where a Hessian would cost more than it saves."""
 
 from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def _by_columns(loss: Loss) -> Columns:
     return _copied(loss.design, np.float64)
 
 
-def _copied(design: Design, real: type) -> Columns:
+def _copied(design: Design, real: Any) -> Columns:
     is_full, starts = np.ones(design.n_columns, dtype=bool), np.zeros(design.n_columns + 2, dtype=np.uint64)
     rows, values = np.empty(0, np.uint32), np.empty(0, real)
     if isinstance(design, Stacked):

@@ -59,8 +59,10 @@ class _Line:
         return trial.value <= self.value * (1 + _WORST_ROUNDING) and abs(trial.slope) < -0.5 * self.slope
 
     def lengthen(self, trial: _Trial) -> _Trial:
-        if not (self.penalty.is_smooth and trial.slope < _TAIL_SLOPE * self.slope < 0):
+        if not trial.slope < _TAIL_SLOPE * self.slope < 0:
             return trial
+        if self.penalty.l1[(trial.point.coef == 0).any(axis=1) & self.direction.any(axis=1)].any():
+            return trial  # a longer step would carry a coefficient through its zero
         while trial.length < _LONGEST and trial.slope < 0:
             further = self.visit(2 * trial.length)
             if not further.value <= trial.value + (self.noise if further.slope < 0 else -self.noise):
