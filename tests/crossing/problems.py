@@ -97,10 +97,6 @@ class Problem:
             return X + 2000.0 * (np.arange(X.shape[1]) % 2)
         return X * 10.0 ** random.integers(-5, 6, X.shape[1])
 
-    def is_collinear(self, has_intercept):
-        """Without an intercept, columns of years are all nearly the same column."""
-        return self.units == "years" and not has_intercept
-
     def column(self, name):
         """A column of the design, by its name in either front door: x0, g[b] or g[T.b]."""
         if name.startswith("g["):

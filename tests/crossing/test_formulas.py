@@ -113,8 +113,6 @@ def check(problem, request):
 
 
 def check_optimum(problem, request, model, content):
-    if not model.converged and problem.is_collinear(request.has_intercept):
-        pytest.xfail("The fit says that it stopped short.")
     assert model.converged
     assert request.method in ("auto", model.method)
     terms = list(dict.fromkeys(model.coefficients(interval=None)["term"]))
