@@ -7,6 +7,7 @@ import io
 import sys
 import tempfile
 import timeit
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +43,8 @@ def calls(frame, folder):
         ax.scatter(plane.x0, plane.x1, c=is_event, s=9)
 
     def quality(draw, display, predicted=chances[:, 1]):
-        return partial(draw, judged), partial(display.from_predictions, is_event, predicted)
+        # A copy of the evaluation has none of the figures that an earlier call left in it.
+        return lambda ax: draw(replace(judged), ax=ax), partial(display.from_predictions, is_event, predicted)
 
     figures = {
         "roc": quality(plot.roc, metrics.RocCurveDisplay),
@@ -55,7 +57,7 @@ def calls(frame, folder):
     }
     page = Path(folder, "report.html")
     report = (
-        partial(model.report, page, judged),
+        lambda: model.report(page, replace(judged)),
         partial(pandas_script.write_report, peer, X, y, chances, page),
     )
     return {name: [partial(saved, draw) for draw in pair] for name, pair in figures.items()} | {

@@ -17,6 +17,7 @@ from sklearn.preprocessing import SplineTransformer
 
 import ogive
 from ogive import plot
+from ogive.model.prediction.evaluation import Cases, Evaluation
 
 DATA = people()
 X, Y = DATA[["age", "dose"]], DATA["y"]
@@ -121,6 +122,28 @@ def test_curves_match_scikit_learn(model, estimator):
         np.testing.assert_allclose(plot.confusion(*arguments).images[0].get_array(), expected)
         assert "slope 1.00" in texts(plot.calibration(*arguments))
     assert "cross-validation" in texts(plot.calibration(model.validate(1)))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("heaviest", [1, 4])
+def test_roc_with_ties_certainties_and_weights(dtype, heaviest):
+    rng = np.random.default_rng(0)
+    chances = rng.choice([-0.0, 0.0, 1e-30, 0.3, 0.5, np.nextafter(0.5, 1), 1.0], 300).astype(dtype)
+    y, weights = (rng.random(300) < 0.2 + 0.6 * chances).astype(int), rng.integers(heaviest, size=300) + 1.0
+    cases = Cases(np.column_stack((1 - chances, chances)), y, weights)
+    line = plot.roc(Evaluation((0, 1), 0.5, "a test", 0.0, cases)).lines[0]
+    expected = metrics.roc_curve(y, chances, sample_weight=weights, drop_intermediate=False)[:2]
+    np.testing.assert_allclose(line.get_data(), expected)
+    assert line.get_label() == f"AUC {metrics.roc_auc_score(y, chances, sample_weight=weights):.3f}"
+
+
+def test_roc_rounds_its_area_as_the_evaluation_does():
+    # With 8 events and 10 others, every other possible area ends in a 5 at the fourth place.
+    rng, y, ax = np.random.default_rng(0), np.repeat([1, 0], [8, 10]), Figure().add_subplot()
+    for chances in rng.random((30, 18)):
+        cases = Cases(np.column_stack((1 - chances, chances)), y, np.ones(18))
+        judged = Evaluation((0, 1), 0.5, "a test", 0.0, cases)
+        assert plot.roc(judged, ax=ax).lines[-2].get_label() == f"AUC {judged.auc:.3f}"
 
 
 def test_many_rows_make_a_small_drawing():

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.transforms import ScaledTranslation
 
 from ogive.model.display.summary import ratio_text
 from ogive.model.errors import ModelError, counted
@@ -123,15 +125,18 @@ def _rows(ax: Axes, table: pd.DataFrame) -> None:
     """Names on the left, numbers on the right, and a stripe behind every other term."""
     is_first = (table["term"] != table["term"].shift()).to_numpy()
     names = [style.plain(term, 30) + unit for term, unit in table[["term", "unit"]].to_numpy()[is_first]]
-    ax.set_yticks(np.flatnonzero(is_first), names)
+    ax.tick_params(axis="y", left=False, length=0, pad=6)
     ax.set_ylim(len(table) - 0.5, -0.5)
-    ax.tick_params(axis="y", length=0, pad=6)
+    ax.set_yticks(np.flatnonzero(is_first), names)
     ax.spines["left"].set_visible(False)
     edges = np.append(np.flatnonzero(is_first), len(table)) - 0.5
-    for top, bottom in zip(edges[::2], edges[1::2], strict=False):
-        ax.axhspan(top, bottom, color="#f3f3f3", linewidth=0, zorder=0)
+    across = ax.get_yaxis_transform()
+    spans = zip(edges[::2], edges[1::2], strict=False)
+    stripes = [[(0, top), (1, top), (1, bottom), (0, bottom)] for top, bottom in spans]
+    look: dict[str, Any] = {"color": "#f3f3f3", "linewidth": 0, "zorder": 0}
+    ax.add_collection(PolyCollection(stripes, transform=across, **look), autolim=False)
+    beside = across + ScaledTranslation(8 / 72, 0, ax.figure.dpi_scale_trans)
     for place, (estimate, lower, upper) in enumerate(table[["estimate", "lower", "upper"]].to_numpy(float)):
         interval = "" if np.isnan(lower) else f" ({ratio_text(lower)} to {ratio_text(upper)})"
         text = "undetermined" if np.isnan(estimate) else ratio_text(estimate) + interval
-        where: dict[str, Any] = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
-        ax.annotate(text, (1, place), (8, 0), va="center", fontsize=8.5, color=style.INK, **where)
+        ax.text(1, place, text, transform=beside, va="center", fontsize=8.5, color=style.INK)

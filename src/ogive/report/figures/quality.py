@@ -35,14 +35,13 @@ def roc(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = None) ->
     """
     evaluation = evaluation_of(fit, data, y)
     sweeps, ax, lines = list(_sweeps(evaluation)), style.axes(ax, SQUARE), []
-    areas = evaluation.report["auc"].to_numpy()
     for at, (k, found, alarms) in enumerate(sweeps):
-        name = _named(evaluation, k, f"AUC {fixed(areas[k])}")
-        curve = _thinned(np.append(0, alarms / alarms[-1]), np.append(0, found / found[-1]))
-        lines += ax.plot(*curve, label=name, **style.line_style(at))
+        across, up = np.append(0, alarms / alarms[-1]), np.append(0, found / found[-1])
+        name = _named(evaluation, k, f"AUC {_area_text(evaluation, k, float(np.trapezoid(up, across)))}")
+        lines += ax.plot(*_thinned(across, up), label=name, **style.line_style(at))
     lines += ax.plot([0, 1], [0, 1], label="chance", **_GUIDE)
-    style.label(ax, "ROC curve", "False-positive rate", "True-positive rate (recall)", _notes(evaluation))
     _finish(ax, lines, "lower right")
+    style.label(ax, "ROC curve", "False-positive rate", "True-positive rate (recall)", _notes(evaluation))
     return ax
 
 
@@ -60,8 +59,8 @@ def precision_recall(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | No
         lines += ax.plot(*curve, drawstyle="steps-pre", label=name, **style.line_style(at))
         if len(evaluation.classes) == 2:
             lines.append(ax.axhline(precision[-1], label=f"chance: {percent(precision[-1])}", **_GUIDE))
-    style.label(ax, "Precision against recall", "Recall", "Precision", _notes(evaluation))
     _finish(ax, lines, "below")
+    style.label(ax, "Precision against recall", "Recall", "Precision", _notes(evaluation))
     return ax
 
 
@@ -80,7 +79,7 @@ def calibration(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = 
     for at, outcome in enumerate(shown):
         groups, line = curve[curve["outcome"] == outcome], found.table.loc[[outcome]].iloc[0]
         name = f"{style.plain(outcome, 20)}: " * (len(sizes) > 1)
-        name += f"intercept {fixed(line.intercept, 2)}, slope {fixed(line.slope, 2)}"
+        name += f"intercept {fixed(round(line.intercept, 2) + 0.0, 2)}, slope {fixed(line.slope, 2)}"
         ax.vlines(groups["predicted"], groups["lower"], groups["upper"], style.colour(at), alpha=0.45, lw=1.2)
         look: dict[str, Any] = style.line_style(at) | {
             "marker": style.marker(at),
@@ -93,8 +92,8 @@ def calibration(fit: Any, data: Any = None, y: Any = None, *, ax: Axes | None = 
     handles += ax.plot([0, top], [0, top], label="perfect", **_GUIDE)
     notes = [f"Judged on {style.plain(found.how, 90)}.", "Bars are 95% intervals.", _only_some(len(sizes))]
     notes.insert(1, _event(shown[0]) if len(sizes) == 1 else "")
-    style.label(ax, "Calibration", "Predicted probability", "Observed rate", notes)
     _finish(ax, handles, "below", top)
+    style.label(ax, "Calibration", "Predicted probability", "Observed rate", notes)
     return ax
 
 
@@ -133,10 +132,29 @@ def _sweeps(evaluation: Evaluation) -> Iterator[tuple[int, Array, Array]]:
     if np.count_nonzero(totals) < 2:
         raise ModelError("A curve needs rows of at least two classes, and these rows have one.")
     for k in judged[_commonest(totals[judged])]:
-        order = np.argsort(-cases.probabilities[:, k])
-        ends = np.append(np.flatnonzero(np.diff(cases.probabilities[order, k])), len(order) - 1)
-        weights, is_member = cases.weights[order], cases.y[order] == k
-        yield k, np.cumsum(weights * is_member)[ends], np.cumsum(weights * ~is_member)[ends]
+        yield k, *_sweep(cases.probabilities[:, k], cases.y == k, cases.weights)
+
+
+def _sweep(chances: Array, is_member: Array, weights: Array) -> tuple[Array, Array]:
+    if (weights == 1).all():
+        # A probability's bits sort as it does, and its sign leaves room for the class: no rows to gather.
+        keys = np.sort(chances.astype(np.float64).view(np.int64) << 1 | is_member)[::-1]
+        ends = _ends_of_ties(keys >> 1)
+        found = np.cumsum(keys & 1)[ends]
+        return found, ends + 1 - found
+    order = np.argsort(-chances)
+    ends, weights, is_member = _ends_of_ties(chances[order]), weights[order], is_member[order]
+    return np.cumsum(weights * is_member)[ends], np.cumsum(weights * ~is_member)[ends]
+
+
+def _ends_of_ties(ranked: Array) -> Array:
+    return np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
+
+
+def _area_text(evaluation: Evaluation, k: int, area: float) -> str:
+    """The evaluation's own AUC costs another sort, and is needed only where rounding could go either way."""
+    is_clear = fixed(area - 1e-9) == fixed(area + 1e-9)
+    return fixed(area if is_clear else evaluation.report["auc"].iloc[k])
 
 
 def _commonest(totals: Array) -> Array:
@@ -147,7 +165,8 @@ def _commonest(totals: Array) -> Array:
 
 def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
     """The first and the last point in each square of a fine grid."""
-    moves = np.flatnonzero((np.diff(x // _RESOLUTION) != 0) | (np.diff(y // _RESOLUTION) != 0))
+    across, up = ((side / _RESOLUTION).astype(np.int16) for side in (x, y))
+    moves = np.flatnonzero((across[1:] != across[:-1]) | (up[1:] != up[:-1]))
     kept = np.unique(np.concatenate(([0, len(x) - 1], moves, moves + 1)))
     return x[kept], y[kept]
 

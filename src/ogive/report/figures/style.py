@@ -29,6 +29,8 @@ def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
         ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
+    # They lie within the ticks' labels, and to measure one Matplotlib works out every tick again.
+    ax.spines[["left", "bottom"]].set_in_layout(False)
     ax.tick_params(color=GREY, labelsize=9)
     ax.set_axisbelow(True)
     return ax

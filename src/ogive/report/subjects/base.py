@@ -42,8 +42,10 @@ class Subject(ABC):
         column = self.values[name]
         if isinstance(column, Coded):
             return True
+        if len(np.unique(column[:100])) > 2:
+            return False
         low, high = self.extremes(name)
-        return not any(((part > low) & (part < high)).any() for part in (column[:100], column))
+        return not ((column > low) & (column < high)).any()
 
     def extremes(self, name: str) -> tuple[float, float]:
         if name not in self._extremes:
@@ -70,8 +72,8 @@ class Subject(ABC):
         return level_text(number) if self.is_discrete(name) else f"{number:,.12g}"
 
     def quantiles(self, name: str, shares: Any) -> Array:
-        rows = self._some_rows
-        return quantiles(np.asarray(self.values[name])[rows], self.weights[rows], np.asarray(shares))
+        column = np.asarray(self.values[name])[self._some_rows]
+        return quantiles(column, self._some_weights, np.asarray(shares))
 
     def resolution(self, name: str) -> float:
         """A power of ten that is fine enough to move a number by, and no finer than whole numbers need."""
@@ -122,6 +124,10 @@ class Subject(ABC):
     @cached_property
     def _extremes(self) -> dict[str, tuple[float, float]]:
         return {}
+
+    @cached_property
+    def _some_weights(self) -> Array:
+        return self.weights[self._some_rows]
 
     @cached_property
     def _some_rows(self) -> Array | slice:
