@@ -109,7 +109,8 @@ def _tile(
 def _multiply(left: Array, right: Array, base: Array, out: Array, upper: bool) -> None:
     # Many streams that lie far apart would defeat the prefetcher.
     width = _MOST // out.itemsize
-    most = 32 if max(abs(left.strides[1]), right.strides[0]) > _FAR else 128 if out.shape[1] >= width else 256
+    is_streamed = max(abs(left.strides[1]), right.strides[0]) > _FAR and min(out.shape) < 100
+    most = 32 if is_streamed else 128 if out.shape[1] >= width else 256
     for k in range(0, len(right), most):
         depth, start = min(most, len(right) - k), base if k == 0 else out
         for first in range(0, len(left), 96):

@@ -152,7 +152,8 @@ class Design(ABC):
                 self.take(rows).block(slice(0, len(rows))).add_half_grams(weigh(rows), out)
 
         n_rows = self.n_rows if sample is None else len(sample)
-        height = max(256, int(BLOCK_ENTRIES / (2 * (self.row_cost + count))))
+        # Each block also adds up a whole result, which takes as long as a few hundred rows do.
+        height = max(min(2048, 256 + size), int(BLOCK_ENTRIES / (2 * (self.row_cost + count))))
         half = _sum_blocks(visit, n_rows, height, (self.gram_cost + 4) * count, (size, size, count))
         if not self.has_intercept:
             half[0] = half[:, 0] = 0.0
