@@ -22,7 +22,7 @@ _UNINTERRUPTED = 1e9  # multiply-adds in one compiled call, during which Ctrl-C 
 # The last sweep of a fit adds at most this share of the gap that is allowed.
 _CERTIFYING = 1e-5
 # A sparse column with more than this share of entries is faster as a whole line.
-_FULL = 1 / 6
+_FULL = 1 / 4
 
 
 class ColumnSteps:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.engine.compilation import Array, inlined, kernel
+from ogive.engine.lanes import prefetch
+from ogive.engine.pointers import pointer
 from ogive.engine.solvers.coordinate_descent import coordinate_minimum
 
 # A zero coefficient whose gradient is within this share of its L1 penalty may enter during the step.
@@ -107,7 +109,11 @@ def sweep(
     pushed, lag, real = sums[0], sums[1], pushes.dtype.type
     for _ in range(budget):
         state, last = _shuffle(order, state), 0.0
-        for at in order:
+        for place, at in enumerate(order):
+            # In a scrambled order, each short column would start with a wait for memory.
+            upcoming = live.row[order[min(place + 2, len(order) - 1)]]
+            prefetch(pointer(rows), starts[upcoming], 512)
+            prefetch(pointer(values), starts[upcoming], 512)
             j, k, mean = live.row[at], live.output[at], live.mean[at]
             if until_full > 0 and x[j, k] == 0:
                 continue
