@@ -121,12 +121,12 @@ def test_estimators(cls, name, capsys):
 
 
 @pytest.mark.parametrize("cls", ESTIMATORS)
-@pytest.mark.parametrize(("n_jobs", "limit"), [(1, 1), (-1, None), (-10_000, 1)])
-def test_n_jobs_limits_the_threads(cls, n_jobs, limit, monkeypatch):
+@pytest.mark.parametrize(("n_jobs", "limits"), [(1, [1]), (-1, []), (-10_000, [1])])
+def test_n_jobs_limits_the_threads(cls, n_jobs, limits, monkeypatch):
     asked = []
     monkeypatch.setattr(solving, "at_most_threads", lambda most: asked.append(most) or nullcontext())
     cls(n_jobs=n_jobs, **ESTIMATORS[cls]).fit(X, Y)
-    assert asked == [limit]
+    assert asked == limits
 
 
 @pytest.mark.parametrize(
