@@ -51,11 +51,25 @@ def memory(name: str, X, y, size: int, **settings) -> None:
     model.fit(X, y)
     seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    print(f"{name}: {peak / 1e6:.0f} MB beside X's {size / 1e6:.0f} MB ({peak / size:.0%}), {seconds:.2f} s")
+    print(f"{name}: {peak / 1e6:.0f} MB beside X's {size / 1e6:.0f} MB ({peak / size:.0%}), {seconds:.3g} s")
+
+
+# Rows, columns, classes and settings, for each of the solver's ways. Ten times the rows or columns follow.
+GROWTH = [
+    ("ridge", (20_000, 300, 2), (200_000, 300, 2), {}),
+    ("ridge", (20_000, 2000, 2), (200_000, 2000, 2), {}),
+    ("ridge", (200, 10_000, 2), (200, 100_000, 2), {}),
+    ("ridge", (30_000, 60, 100), (300_000, 60, 100), {}),
+    ("lasso", (20_000, 500, 2), (200_000, 500, 2), {"l1_ratio": 1.0, "C": 0.01}),
+]
 
 
 def main() -> None:
     start_up()
+    for penalty, *shapes, settings in GROWTH:
+        for n, p, classes in shapes:
+            X, y = datasets.gaussian(n, p, 0.5, classes)
+            memory(f"{penalty} {n:,} x {p:,}, {classes} classes", X, y, X.nbytes, **settings)
     X, y = datasets.gaussian(10**6, 100)
     memory("dense 1M x 100", X, y, X.nbytes)
     random = np.random.default_rng(0)
