@@ -4,11 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import newton_probabilities, optimality_error, simulate
+from oracle import log_loss, newton_probabilities, optimality_error, simulate
 from threadpoolctl import threadpool_limits
 
 from ogive import LogisticRegression, regularization_path
+from ogive.engine import Binomial, Dense, Loss, Penalty, fit
 
 
 def with_twin(X):
@@ -86,3 +88,51 @@ def test_raw_columns_without_an_intercept(classes, l1_ratio, bounds):
         X, y
     )
     assert optimality_error(model, X, y, l1_ratio / 10, (1 - l1_ratio) / 10, bounds=bounds) < 1e-6
+
+
+@pytest.mark.parametrize("scale", [1e6, 1e7, 1e8])
+@pytest.mark.parametrize("settings", [{"l1_ratio": 1.0}, {"bounds": (-5, 5)}], ids=str)
+@pytest.mark.parametrize("n_idle", [0, 3100])
+def test_only_the_difference_of_two_huge_columns_matters(scale, settings, n_idle):
+    small, y = simulate(1000, 3, signal=2, correlation=0)
+    start = np.round(scale * small[:, 2])
+    X = np.column_stack((start + small[:, 0], start, small[:, 1]))
+    if n_idle:
+        X = scipy.sparse.hstack(
+            (scipy.sparse.csr_array(X), scipy.sparse.csr_array((1000, n_idle))), format="csr"
+        )
+    model = LogisticRegression(C=1e6, **settings).fit(X, y)
+    assert_allclose(model.predict_proba(X)[:, 1], newton_probabilities(small, y), atol=1e-4)
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(1e8, 1.0), (0.0, 1e-50)])
+def test_a_wide_sparse_lasso_keeps_a_column_that_float32_would_lose(shift, scale):
+    z, y = simulate(500, 1, signal=3)
+    noise = scipy.sparse.random_array((500, 3500), density=0.002, rng=np.random.default_rng(0))
+    X = scipy.sparse.hstack((scipy.sparse.csr_array(shift + scale * z), noise), format="csr")
+    factors = np.append(1e-6 * scale, np.full(3500, 1e3))
+    model = LogisticRegression(l1_ratio=1.0, penalty_factor=factors).fit(X, y)
+    assert_allclose(model.predict_proba(X)[:, 1], newton_probabilities(z, y), atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_path_is_never_worse_than_no_slopes(seed):
+    X, y = simulate(300, 5, classes=3, seed=seed)
+    X[7, 0] = 1e30
+    path, rest = regularization_path(X, y, np.geomspace(1e-3, 1, 25), l1_ratio=0.0), np.arange(300) != 7
+    for coef, intercept in zip(path.coef, path.intercept, strict=True):
+        assert log_loss(X[rest] @ coef.T + intercept, y[rest]) < 300 * np.log(3)
+
+
+def test_a_wide_ridge_starts_warm():
+    X, y = simulate(60, 600)
+    model = LogisticRegression(warm_start=True).fit(X + 50, y)
+    cold = model.n_iter_[0]
+    assert model.fit(X + 50, y).n_iter_[0] < cold / 2
+
+
+def test_an_intercept_alone_on_many_rows():
+    y = np.arange(1_000_000) % 4 == 0
+    found = fit(Loss(Dense(np.empty((len(y), 0))), Binomial(y)), Penalty.none(0))
+    assert_allclose(found.coef, [[np.log(1 / 3)]])

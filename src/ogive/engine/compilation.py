@@ -1,6 +1,5 @@
 """The one way in which hot loops are compiled."""
 
-import inspect
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -72,16 +71,8 @@ def aligned(shape: tuple[int, int], dtype: Any, make: Kernel = np.empty) -> Arra
 
 
 def _compile(function: Kernel, **options: Any) -> Kernel:
-    # Numba notices edits to a cached kernel's own file only, so the cache's name covers its callees' too.
-    callees: list[Any] = [function.__globals__.get(name) for name in function.__code__.co_names]
-    stamp = _checksum(function.__code__.co_filename)
-    for callee in callees:
-        if isinstance(callee, numba.core.dispatcher.Dispatcher):
-            stamp = zlib.crc32(callee.py_func.__qualname__.encode(), stamp)
-        elif inspect.isfunction(plain := inspect.unwrap(callee)):  # compilable, or an intrinsic
-            stamp = zlib.crc32(b"%d" % _checksum(plain.__code__.co_filename), stamp)
-        elif inspect.ismodule(callee) and callee.__name__.startswith("ogive"):
-            stamp = zlib.crc32(b"%d" % _checksum(callee.__file__), stamp)
+    # Numba notices edits to a cached kernel's own file only, but a kernel holds its callees and constants.
+    stamp = _engine_checksum()
     function.__qualname__ += f"_{stamp:08x}"
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
@@ -91,5 +82,5 @@ def _compile(function: Kernel, **options: Any) -> Kernel:
 
 
 @cache
-def _checksum(filename: str) -> int:
-    return zlib.crc32(Path(filename).read_bytes())
+def _engine_checksum() -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))

@@ -75,7 +75,7 @@ def fit_path(
         if rest := strengths[len(fits) :]:
             with own_threads():
                 start = fits[-1].coef if fits else start
-                fits += _fit_in_row_space(loss, penalty, rest, settings) or _fit_all_classes(
+                fits += _fit_in_row_space(loss, penalty, rest, settings, start) or _fit_all_classes(
                     loss, penalty, rest, settings, start
                 )
         return fits
@@ -102,11 +102,13 @@ def _take_fast_lane(
 
 
 def _fit_in_row_space(
-    loss: Loss, penalty: Penalty, strengths: Sequence[float], settings: Settings
+    loss: Loss, penalty: Penalty, strengths: Sequence[float], settings: Settings, start: Array | None
 ) -> list[Fit]:
     if not (suits_row_space(loss, penalty, len(strengths)) and (rows := RowSpace(loss, penalty)).is_exact):
         return []
-    fits = fit_path(rows.narrow, rows.unit, strengths, settings)
+    fits = fit_path(
+        rows.narrow, rows.unit, strengths, settings, None if start is None else rows.narrowed(start)
+    )
     coefs = rows.widened([each.coef for each in fits])
     return [replace(each, coef=coef) for each, coef in zip(fits, coefs, strict=True)]
 

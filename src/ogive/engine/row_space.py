@@ -63,6 +63,12 @@ class RowSpace:
         self.narrow = loss.on_design(Dense(self._factor, loss.design.has_intercept, centre=np.zeros(size)))
         self.unit = Penalty.on_columns(np.zeros(size), np.ones(size))
 
+    def narrowed(self, raw: Array) -> Array:
+        """Coefficients of the narrow problem with the same scores."""
+        coef = self._design.from_raw(raw)
+        scores = self._design.scores(np.vstack((np.zeros_like(coef[:1]), coef[1:])))
+        return np.vstack((coef[:1], solve_triangular(self._factor, scores, lower=True, check_finite=False)))
+
     def widened(self, coefs: list[Array]) -> list[Array]:
         """Raw coefficients for all columns, from those of the narrow fits."""
         narrow = np.hstack(coefs)

@@ -38,7 +38,8 @@ class LogisticRegression(LinearClassifier):
     class_weight : dict or "balanced", optional
         Multiplies the sample weights. "balanced" gives every class the same total weight.
     max_iter : int, default=100
-        The most Newton iterations. A fit that stops short issues a `ConvergenceWarning`.
+        The most Newton iterations, for each working set of a lasso.
+        A fit that stops short issues a `ConvergenceWarning`.
     verbose : int, default=0
         If positive, print a line for each iteration.
     warm_start : bool, default=False

@@ -70,8 +70,12 @@ class Dense(Design):
             if not (self.by_row and residual.flags.f_contiguous):
                 return super().transposed(np.ascontiguousarray(residual))
             # A line for each residual needs no turning if the result has one too.
-            visit_rows = lambda rows, out: self.block(rows).add_transposed(residual[rows], out.T)  # noqa: E731
-            out = self.for_blocks(visit_rows, residual.shape[1], (residual.shape[1], self.n_columns + 1)).T
+            count = residual.shape[1]
+            out = self.for_blocks(
+                lambda rows, lines: self.block(rows).add_transposed(residual[rows], lines.T),
+                count,
+                (count, self.n_columns + 1),
+            ).T
             out[0] *= self.has_intercept
             return out
         # Blocks of a wide matrix's rows would each write the whole result, so it is split by columns.
@@ -79,9 +83,14 @@ class Dense(Design):
         out[0] = residual.sum(axis=0) * self.has_intercept
         residual = residual if self.by_row else np.ascontiguousarray(residual)
 
-        def visit(columns: slice) -> None:
-            X = self.X[:, columns] if self.lies_ready(out) else self.X[:, columns] - self.centre[columns]
-            add_transposed_product(X, residual, out[1:][columns])
+        is_ready = self.lies_ready(out)
+        width = self.n_columns if is_ready else max(64, BLOCK_ENTRIES // self.n_rows)
+
+        def visit(part: slice) -> None:
+            for start in range(part.start, part.stop, width):
+                columns = slice(start, min(start + width, part.stop))
+                X = self.X[:, columns] if is_ready else self.X[:, columns] - self.centre[columns]
+                add_transposed_product(X, residual, out[1:][columns])
 
         run_tasks(visit, split_rows(self.n_columns, self.X.size * residual.shape[1] / 8))
         return out

@@ -85,7 +85,7 @@ class CholeskySteps(QuasiNewtonSteps):
             diagonal = self._hessian.diagonal()[self.loss.shape[1] :] + penalty.l2[1:].repeat(
                 self.loss.shape[1]
             )
-            if 1e-20 < diagonal.min() <= diagonal.max() < 1e30 and self._adopt(penalty):
+            if ((diagonal > 1e-20) & (diagonal < 1e30)).all() and self._adopt(penalty):
                 return not self._inverse.misses(point.gradient)
             self.is_single = False
         self._hessian = self.loss.hessian(curvature, sample)

@@ -13,6 +13,7 @@ from ogive.engine.solvers import column_kernels
 from ogive.engine.solvers.column_kernels import Columns, Live
 from ogive.engine.solvers.conjugate_gradient import ConjugateGradients
 from ogive.engine.solvers.coordinate_descent import QuadraticModel
+from ogive.engine.solvers.gram_descent import GramSteps
 from ogive.engine.solvers.newton import Step
 from ogive.engine.solvers.quasi_newton import pass_cost
 from ogive.engine.threads import run_tasks, split_rows
@@ -23,6 +24,7 @@ _UNINTERRUPTED = 1e9  # multiply-adds in one compiled call, during which Ctrl-C 
 _CERTIFYING = 1e-5
 # A sparse column with more than this share of entries is faster as a whole line.
 _FULL = 1 / 4
+_MOST_STIFF = 500
 
 
 class ColumnSteps:
@@ -39,25 +41,52 @@ class ColumnSteps:
         floor = _CERTIFYING * enough
         # Far from the optimum the quadratic model is not worth solving closely.
         model.minimise(self._accuracy * (5 if self._gain > 0.02 * point.loss else 1), floor, rounds=2)
-        if (
-            0.7 * self._gain < model.gain < 1.5 * self._gain
-        ):  # the sweeps crawl, so go on to solve on the face
+        is_crawling = 0.7 * self._gain < model.gain < 1.5 * self._gain
+        if is_crawling:  # so go on to solve on the face
             model.minimise(1e-6, floor, rounds=10)
         self._gain = model.gain
         solved = model.gain <= enough and model.minimise(0.0, floor, rounds=10)
+        if solved or is_crawling:
+            least = max(enough, model.gain)
+            if hidden := self._stiff_step(point, penalty, model.curvatures(), _CERTIFYING * least, least):
+                return hidden
         direction = model.x.reshape(point.coef.shape) - point.coef
         return Step(direction, model.gain, model.gain if solved else inf, is_newton=solved)
 
+    def _stiff_step(
+        self, point: Point, penalty: Penalty, curvatures: Array, floor: float, enough: float
+    ) -> Step | None:
+        """An exact step on the columns between which a gain could hide from the sweeps, if there is one.
+
+        Their curvature is so large that a pull well past the penalty still gains less than `floor`.
+        """
+        is_stiff = (200 * floor * curvatures > penalty.l1[:, 0] ** 2) & (curvatures > 1e4 * penalty.l2[:, 0])
+        columns = np.flatnonzero(is_stiff[1:])
+        if len(columns) < 2:
+            return None
+        columns = np.sort(
+            columns[np.argsort(-curvatures[1:][columns])[: _MOST_STIFF // self.loss.shape[1] + 2]]
+        )
+        rows, direction = np.append(0, columns + 1), np.zeros(self.loss.shape)
+        part = Point(point.coef[rows], point.loss, point.gradient[rows], point.scores)
+        stepper = GramSteps(self.loss.on_design(self.loss.design.select(columns)), 1)
+        direction[rows], gain, *_ = stepper.step(part, penalty.on_rows(rows), enough)
+        return Step(direction, gain) if gain > 2 * enough else None
+
 
 def _by_columns(loss: Loss) -> Columns:
-    """The copy shapes steps but never the gradient, so single precision will do where it has the range.
+    """The copy gives curvature but never the gradient, so single precision will do where it suffices.
 
     Not so for a softmax, whose curvature at a well-predicted row is a small difference of large terms.
     """
     if loss.shape[1] == 1 and 1e-10 < loss.likelihood.weights.max() < 1e10:
         columns = _copied(loss.design, np.float32)
-        parts = columns.lines[1:], columns.values
-        if 1e-10 < max(max(part.max(initial=0.0), -part.min(initial=0.0)) for part in parts) < 1e10:
+        # Each column must have kept its range, and most digits of its variation.
+        spread = np.maximum(columns.lines[1:].max(axis=1), -columns.lines[1:].min(axis=1))
+        entries = np.abs(columns.values)
+        sizes = np.append(spread, [entries.min(initial=1.0), entries.max(initial=1.0)])
+        is_varied = (spread > 1e-2 * np.abs(columns.shifts[columns.line_of > 0])).all()
+        if is_varied and 1e-10 < sizes.min() <= sizes.max() < 1e10:
             return columns
     return _copied(loss.design, np.float64)
 
@@ -123,6 +152,12 @@ class _ColumnModel(QuadraticModel):
             if settled:
                 break
         return gain, settled
+
+    def curvatures(self) -> Array:
+        """For each row of the coefficients, the largest along a live one."""
+        out = np.zeros(self._loss.shape)
+        out[self._live.row, self._live.output] = self._live.curvature
+        return out.max(axis=1)
 
     def slopes(self) -> Array:
         return self._point.gradient.ravel() + self.product(self.x - self._point.coef.ravel())

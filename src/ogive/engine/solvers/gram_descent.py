@@ -1,5 +1,6 @@
 """L1 and bounded steps from an explicit Hessian, so that sweeps never touch the rows."""
 
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -13,6 +14,7 @@ from ogive.engine.sampling import Sample
 from ogive.engine.solvers.coordinate_descent import QuadraticModel, coordinate_minimum
 from ogive.engine.solvers.newton import Step
 from ogive.engine.solvers.quasi_newton import QuasiNewtonSteps
+from ogive.engine.solvers.weak_face import Face, braces
 
 _DAMPING = 1e-14  # keeps a singular face solvable; the step then runs to the face's edge
 # A sweep that adds this share to the gain leaves nothing to find, short of collinear columns.
@@ -22,7 +24,23 @@ _ROUNDS = 20
 
 
 class GramSteps(QuasiNewtonSteps):
+    def step(self, point: Point, penalty: Penalty, enough: float) -> Step:
+        step = super().step(point, penalty, enough)
+        if not step.gap <= enough:
+            return step
+        # The Hessian squares the condition number, and may have lost the way between nearly equal columns.
+        face = Face(penalty, (point.coef + step.direction).ravel(), self._plain)
+        if not face.is_weak():
+            return step
+        if self._is_sampled:
+            self._sample_size = self.loss.design.n_rows
+            self._refresh(point, penalty)
+            face = Face(penalty, (point.coef + step.direction).ravel(), self._plain)
+        hidden = face.step_through_rows(point, partial(self.loss.hessian_product, self._curvature))
+        return hidden if hidden.gain > 4 * step.gain + 1e-13 * point.loss else step
+
     def _rebuild(self, point: Point, penalty: Penalty, curvature: Curvature, sample: Sample | None) -> bool:
+        self._curvature, self._is_sampled = curvature, sample is not None
         self._plain = self._corrected = self.loss.hessian(curvature, sample)
         self._plain.flat[:: len(self._plain) + 1] *= 1 + 1e-14  # rounding must not leave it indefinite
         return sample is None or not point.gradient.ravel()[self._plain.diagonal() == 0].any()
@@ -62,13 +80,8 @@ class _GramModel(QuadraticModel):
         return self._hessian @ vector
 
     def solve_face(self, free: Array, l2: Array, rhs: Array) -> Array:
-        # Little or nothing holds the shift of a softmax's free row, and rounding would wander along it.
-        # It is braced here, and found on its own after the sweeps.
-        rows, hessian = free // self.n_outputs, self._hessian[free].take(free, axis=1)
-        if self.n_outputs > 1:
-            is_loose = np.bincount(rows)[rows] == self.n_outputs
-            brace = 1e-3 * is_loose * np.bincount(rows, hessian.diagonal())[rows]
-            hessian += (rows[:, None] == rows) * brace
+        hessian = self._hessian[free].take(free, axis=1)
+        hessian += braces(hessian, free, self.n_outputs)
         damping = _DAMPING
         while damping < 1 and len(free):
             face = hessian.copy()

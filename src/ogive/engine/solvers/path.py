@@ -24,12 +24,15 @@ def follow_path(
     stepper = stepper or choose_stepper(loss, penalty, len(strengths))
     knots = list(earlier[-MOST_KNOTS:])
     for strength in strengths:
+        scaled = penalty.times(strength)
         if len(knots) > 1:
             places, guess = np.array([*(knot.strength for knot in knots), strength]), np.empty(loss.shape)
             if extrapolate(
                 places, np.array([knot.coef for knot in knots]), len(knots), penalty.terms, guess.ravel()
             ):
-                point = loss.evaluate(guess)
-        descent = minimise(loss, penalty.times(strength), point, stepper, settings, len(strengths))
+                trial = loss.evaluate(guess)
+                if trial.loss + scaled.value(guess) <= point.loss + scaled.value(point.coef):
+                    point = trial
+        descent = minimise(loss, scaled, point, stepper, settings, len(strengths))
         point, knots = descent.point, [*knots[1 - MOST_KNOTS :], Knot(strength, descent.coef)]
         yield descent
