@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -96,11 +96,10 @@ def own_threads(at_most: int | None = None) -> Iterator[None]:
             for library in _libraries("blas"):
                 library.set_num_threads(1)
         state.holders += 1
-    token = _cap.set(at_most or _cap.get())
     try:
-        yield
+        with at_most_threads(at_most) if at_most else nullcontext():
+            yield
     finally:
-        _cap.reset(token)
         with state.lock:
             state.holders -= 1
             if state.holders == 0:

@@ -147,8 +147,8 @@ def _by_nearest_rows(system: Inequalities, coef: Array) -> Finding | None:
         coef = _trial_fit(part, _ROUGH, None).coef
         if not _wins_all(part, as_direction(part, coef)):  # a thin margin takes more steps
             coef = _trial_fit(part, _ROUGH, coef).coef
-        if not _wins_all(part, as_direction(part, coef)):
-            break
+            if not _wins_all(part, as_direction(part, coef)):
+                break
     return None
 
 

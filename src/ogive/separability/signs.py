@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from ogive.engine import Array, Binomial, Dense, Loss, SparseRows, Stacked
+from ogive.engine import Array, Binomial, Dense, Loss, Stacked
 from ogive.engine.inference.rows import is_sparse, sparse_rows
 from ogive.separability.inequalities import Inequalities, inequalities_of
 from ogive.separability.search import Finding, search
@@ -26,7 +26,7 @@ def _with_rows_for(system: Inequalities, signs: Array) -> Finding:
     matrix, ones = scipy.sparse.vstack((sparse_rows(system.design), extra), "csr"), np.ones(extra.shape[0])
     # The intercept is an ordinary column here, since the added rows lack it.
     if is_sparse(system.design):
-        design: Dense | Stacked = Stacked(Dense(np.empty((matrix.shape[0], 0)), False), SparseRows(matrix))
+        design: Dense | Stacked = Stacked.from_sparse(matrix, False)
     else:
         design = Dense(matrix.toarray(), False)
     events = Binomial(np.append(likelihood.y, ones), np.append(likelihood.weights > 0, ones))
